@@ -1,0 +1,162 @@
+#include "core/density/multihistogram.h"
+
+#include <string.h>
+
+#include "core/base/numeric.h"
+#include "core/stats/cholesky.h"
+#include "core/stats/histogram.h"
+
+#define NEGLIGIBLE_LOG 45.0
+#define LARGEST_STEP 2.0
+
+static double log_weight(const Run *run, size_t k, double x) {
+    return run->member[k].slope * (x - run->origin) + run->member[k].offset;
+}
+
+double run_link(Run *run, size_t first) {
+    enum { BINS = 1024 };
+    Member *pair = &run->member[first];
+    const double reach = 8 * fmax(pair[0].width, pair[1].width);
+    const Binning binning = {1,
+                             {{fmin(pair[0].mean, pair[1].mean) - reach,
+                               fmax(pair[0].mean, pair[1].mean) + reach, BINS}}};
+    double cells[BINS] = {0}, second[BINS] = {0}, second_rows = 0, shared = 0;
+    for (size_t side = 0; side < 2; side++)
+        histogram_add(&binning, &pair[side].x, NULL,
+                      pair[side].blocks.edge[pair[side].blocks.count], side ? second : cells);
+    for (size_t b = 0; b < BINS; b++) {
+        cells[b] += second[b];
+        second_rows += second[b];
+    }
+    /* Bisect for the x at which the two weights cross. */
+    const double step = pair[1].slope - pair[0].slope, margin = NEGLIGIBLE_LOG / fabs(step);
+    double low = binning.axis->low - margin, high = binning.axis->high + margin;
+    for (int iteration = 0; iteration < 40; iteration++) {
+        const double crossing = (low + high) / 2;
+        double claimed = shared = 0;
+        for (size_t b = 0; b < BINS; b++) {
+            const double share =
+                cells[b] > 0
+                    ? 1 / (1 +
+                           exp(step * (crossing - axis_position(binning.axis, (double)b + 0.5))))
+                    : 0;
+            claimed += cells[b] * share;
+            shared += cells[b] * share * (1 - share);
+        }
+        *((claimed > second_rows) == (step > 0) ? &low : &high) = crossing;
+    }
+    pair[1].offset = pair[0].offset - step * (low - run->origin);
+    return shared;
+}
+
+/* The members [*first, *end) that matter anywhere in the range. The logarithms are linear in x, so
+ * the ends of the range decide. Keeping to them makes the cost linear in the run's length. */
+static void find_relevant(const Run *run, const Axis *range, size_t *first, size_t *end) {
+    *first = run->count;
+    *end = 0;
+    const double ends[2] = {range->low, range->high};
+    for (size_t side = 0; side < 2; side++) {
+        double largest = -INFINITY;
+        for (size_t k = 0; k < run->count; k++)
+            largest = fmax(largest, log_weight(run, k, ends[side]));
+        for (size_t k = 0; k < run->count; k++)
+            if (!(log_weight(run, k, ends[side]) < largest - NEGLIGIBLE_LOG)) {
+                *first = min_size(*first, k);
+                *end = max_size(*end, k + 1);
+            }
+    }
+}
+
+/* The sum of the relevant members' weights, each times exp(scale) to keep it in range. `mix` also
+ * keeps the single terms, REWEIGHT_BLOCK per member, unless `terms` is NULL. */
+typedef struct {
+    size_t first, end;
+    double scale[REWEIGHT_BLOCK], sum[REWEIGHT_BLOCK];
+} Mixture;
+
+static void mix(const Run *run, const double *x, size_t count, double *terms, Mixture *mixture) {
+    Axis range = axis_empty(1);
+    axis_cover(&range, x, count);
+    find_relevant(run, &range, &mixture->first, &mixture->end);
+    double centred[REWEIGHT_BLOCK], discarded[REWEIGHT_BLOCK];
+    for (size_t i = 0; i < count; i++) {
+        centred[i] = x[i] - run->origin;
+        mixture->scale[i] = INFINITY;
+        mixture->sum[i] = 0;
+    }
+    const SumKernels *sums = kernels()->sums;
+    for (size_t k = mixture->first; k < mixture->end; k++)
+        sums->lower_to_line(mixture->scale, centred, -run->member[k].slope, -run->member[k].offset,
+                            count);
+    for (size_t k = mixture->first; k < mixture->end; k++) {
+        double *term = terms ? terms + k * REWEIGHT_BLOCK : discarded;
+        sums->tilt(term, mixture->scale, centred, run->member[k].slope, run->member[k].offset,
+                   count);
+        for (size_t i = 0; i < count; i++)
+            mixture->sum[i] += term[i];
+    }
+}
+
+void run_log_weights(const Run *run, const double *x, size_t count, double *out) {
+    Mixture mixture;
+    mix(run, x, count, NULL, &mixture);
+    kernels()->sums->log(mixture.sum, count);
+    for (size_t i = 0; i < count; i++)
+        out[i] = mixture.scale[i] - mixture.sum[i];
+}
+
+/* Adds to shared[j][k], for k <= j, the sum over rows of the product of two members' shares. */
+static void add_shares(const Run *run, const double *x, size_t count, double multiplicity,
+                       double *terms, double *shared) {
+    Mixture mixture;
+    mix(run, x, count, terms, &mixture);
+    for (size_t i = 0; i < count; i++)
+        mixture.sum[i] = 1 / mixture.sum[i];
+    for (size_t j = mixture.first; j < mixture.end; j++) {
+        double *share = terms + j * REWEIGHT_BLOCK;
+        for (size_t i = 0; i < count; i++)
+            share[i] *= mixture.sum[i];
+        for (size_t k = mixture.first; k <= j; k++)
+            shared[j * run->count + k] +=
+                multiplicity * kernels()->sums->dot(share, terms + k * REWEIGHT_BLOCK, count);
+    }
+}
+
+bool run_improve(Run *run, double *residual, Error *err) {
+    SCRATCH(scratch);
+    const size_t size = run->count;
+    double *terms = NEW(scratch, double, size *REWEIGHT_BLOCK),
+           *matrix = NEW(scratch, double, size *size);
+    double *step = NEW(scratch, double, size);
+    for (const Member *m = run->member; m < run->member + size; m++)
+        for (size_t b = 0; b < m->blocks.count; b++)
+            for (size_t i = m->blocks.edge[b]; m->multiplicity[b] > 0 && i < m->blocks.edge[b + 1];
+                 i += REWEIGHT_BLOCK)
+                add_shares(run, m->x + i, min_size(REWEIGHT_BLOCK, m->blocks.edge[b + 1] - i),
+                           m->multiplicity[b], terms, matrix);
+
+    /* A member's total share must equal its rows. The Hessian is the Laplacian of the shared rows.
+     */
+    *residual = 0;
+    for (size_t j = 0; j < size; j++) {
+        double with_others = 0;
+        for (size_t k = 0; k < size; k++)
+            with_others += k == j ? 0 : fabs(matrix[max_size(j, k) * size + min_size(j, k)]);
+        step[j] = run->member[j].rows - with_others - matrix[j * size + j];
+        *residual = fmax(*residual, fabs(step[j]) / run->member[j].rows);
+        for (size_t k = 0; k < j; k++)
+            matrix[j * size + k] *= -1;
+        /* The first term fixes the arbitrary constant; the second holds a link that resampling cut.
+         */
+        matrix[j * size + j] = (j == 0) + 1e-9 + with_others;
+    }
+    if (!isfinite(*residual) || !cholesky_factor(matrix, size))
+        return FAIL(ERROR_INVALID, "the reweighting equations are singular");
+    cholesky_solve(matrix, size, step);
+    double steepest = 0;
+    for (size_t k = 1; k < size; k++)
+        steepest = fmax(steepest, fabs(step[k] - step[k - 1]));
+    for (size_t k = 0; k < size; k++)
+        run->member[k].offset += step[k] * LARGEST_STEP / fmax(steepest, LARGEST_STEP);
+    return true;
+}

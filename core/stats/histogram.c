@@ -1,0 +1,95 @@
+#include "core/stats/histogram.h"
+
+#include "core/base/numeric.h"
+
+Axis axis_empty(size_t bins) {
+    return (Axis){INFINITY, -INFINITY, bins};
+}
+
+void axis_cover(Axis *axis, const double *values, size_t count) {
+    double low = axis->low, high = axis->high;
+    for (size_t i = 0; i < count; i++) {
+        low = values[i] < low ? values[i] : low;
+        high = values[i] > high ? values[i] : high;
+    }
+    axis->low = low;
+    axis->high = high;
+}
+
+size_t binning_cells(const Binning *binning) {
+    return binning->axis[0].bins * (binning->dimensions == 2 ? binning->axis[1].bins : 1);
+}
+
+double binning_cell_size(const Binning *binning) {
+    return axis_width(&binning->axis[0]) *
+           (binning->dimensions == 2 ? axis_width(&binning->axis[1]) : 1);
+}
+
+double histogram_add(const Binning *binning, const double *const *values, const double *weight,
+                     size_t count, double *cells) {
+    const Binning b = *binning;
+    const double per_width[2] = {1 / axis_width(&b.axis[0]),
+                                 b.dimensions == 2 ? 1 / axis_width(&b.axis[1]) : 0};
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double w = weight ? weight[i] : 1;
+        size_t cell = 0, d = 0;
+        for (; d < b.dimensions; d++) {
+            const Axis *axis = &b.axis[d];
+            const double x = values[d][i];
+            if (!(x >= axis->low && x <= axis->high))
+                break;
+            cell = cell * axis->bins +
+                   (size_t)(long)clamp((x - axis->low) * per_width[d], 0, (double)axis->bins - 1);
+        }
+        if (d == b.dimensions)
+            cells[cell] += w;
+        total += w;
+    }
+    return total;
+}
+
+static double height_at(const double *cells, size_t bins, size_t i, bool smoothed) {
+    return smoothed ? (cells[i ? i - 1 : i] + 2 * cells[i] + cells[i + 1 < bins ? i + 1 : i]) / 4
+                    : cells[i];
+}
+
+static size_t highest_between(const double *cells, size_t bins, size_t from, size_t to,
+                              bool smoothed) {
+    size_t best = from;
+    for (size_t i = from; i < to; i++)
+        if (height_at(cells, bins, i, smoothed) > height_at(cells, bins, best, smoothed))
+            best = i;
+    return best;
+}
+
+Peaks histogram_peaks(const Axis *axis, const double *cells, double least_share, bool counted) {
+    const size_t bins = axis->bins;
+    double total = 0, below = 0;
+    for (size_t i = 0; i < bins; i++)
+        total += cells[i];
+    Peaks best = {.depth = 1};
+    for (size_t v = 1; v + 1 < bins; v++) {
+        below += cells[v - 1];
+        const double share = (below + cells[v] / 2) / total,
+                     floor = height_at(cells, bins, v, counted);
+        if (fmin(share, 1 - share) < least_share)
+            continue;
+        const size_t low = highest_between(cells, bins, 0, v, counted),
+                     high = highest_between(cells, bins, v + 1, bins, counted);
+        const double lower_peak =
+            fmin(height_at(cells, bins, low, counted), height_at(cells, bins, high, counted));
+        const double depth = floor / lower_peak;
+        /* Of equally empty bins, take the one nearest the middle. */
+        const double position = axis_position(axis, (double)v + 0.5),
+                     middle = (best.low + best.high) / 2;
+        const bool better =
+            depth < best.depth || (best.two && depth == best.depth &&
+                                   fabs(position - middle) < fabs(best.valley - middle));
+        if (better && (!counted || lower_peak - floor > 3 * sqrt(lower_peak + floor)))
+            best = (Peaks){true,     axis_position(axis, (double)low + 0.5),
+                           position, axis_position(axis, (double)high + 0.5),
+                           depth,    share};
+    }
+    return best;
+}
