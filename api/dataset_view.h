@@ -1,0 +1,59 @@
+/* A dataset as one transaction sees it: its settings, ensembles and streams, and their rows. */
+#pragma once
+
+#include "api/bind.h"
+#include "core/density/collection.h"
+#include "db/datasets.h"
+
+typedef struct {
+    const char *coupling; /* NULL without an action */
+    List terms;           /* of doubles, by column */
+    bool per_site;
+} Action;
+
+typedef struct {
+    Action action;
+    List volume; /* of doubles, by parameter */
+} DatasetSettings;
+
+extern const Param dataset_fields[];
+
+/* Replaces the name of a usual action by its definition, and null by no action. */
+bool expand_action(json_t *settings, Error *err) MUST_CHECK;
+
+typedef struct {
+    int64_t id;
+    json_t *parameters;
+    size_t rows, streams;
+    StreamRow *stream;
+} EnsembleView;
+
+typedef struct {
+    DatasetRow *row;
+    json_t *settings_json;
+    DatasetSettings settings;
+    size_t count;
+    EnsembleView *ensembles;
+} DatasetView;
+
+bool view_dataset(Transaction *tx, const char *name, Arena *arena, DatasetView *view, Error *err)
+    MUST_CHECK;
+
+/* The view has only that ensemble. */
+bool view_ensemble(Transaction *tx, int64_t id, Arena *arena, DatasetView *view, Error *err)
+    MUST_CHECK;
+
+/* Returns a new reference. */
+json_t *describe_ensemble(const EnsembleView *ensemble);
+
+/* The parameters, the volume and the observables of a view with at least one ensemble. Without
+ * names, the observables are plaq and pbp, or failing those every column but traj. */
+bool view_schema(const DatasetView *view, Names observables, Arena *arena, Schema *schema,
+                 Error *err) MUST_CHECK;
+
+/* Adds the action, or fails saying why it cannot be applied to these ensembles. */
+bool view_add_action(const DatasetView *view, Schema *schema, Error *err) MUST_CHECK;
+
+/* Reads the rows after the cuts. */
+bool view_load(Transaction *tx, const DatasetView *view, size_t index, const Schema *schema,
+               Arena *arena, Ensemble *ensemble, Error *err) MUST_CHECK;

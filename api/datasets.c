@@ -1,0 +1,87 @@
+/* Creating, listing and deleting datasets. */
+#include "api/dataset_view.h"
+#include "api/route.h"
+
+static json_t *describe_dataset(const void *dataset) {
+    const DatasetRow *row = dataset;
+    json_t *settings = json_loads(row->settings, 0, NULL);
+    json_t *description = json_pack(
+        "{s:s, s:O?, s:O, s:I, s:s, s:I, s:I}", "name", row->name, "action",
+        json_object_get(settings, "action"), "volume", json_object_get(settings, "volume"),
+        "revision", (json_int_t)row->revision, "created", row->created, "ensemble_count",
+        (json_int_t)row->ensembles, "rows", (json_int_t)row->rows);
+    json_decref(settings);
+    return description;
+}
+
+static bool list_datasets(Call *call, Error *err) {
+    SCRATCH(scratch);
+    const Page *page = call->query;
+    DatasetRow *rows;
+    size_t count;
+    return dataset_list(BEGIN(call->service->db, DB_READ, scratch), (int64_t)page->cursor,
+                        page->limit + 1, scratch, &rows, &count, err) &&
+           reply_page(call, page, rows, count, sizeof *rows, describe_dataset, err);
+}
+
+static bool get_dataset(Call *call, Error *err) {
+    SCRATCH(scratch);
+    DatasetView view;
+    TRY(view_dataset(BEGIN(call->service->db, DB_READ, scratch), call->target, scratch, &view,
+                     err));
+    json_t *reply = KEEP(scratch, describe_dataset(view.row)), *ensembles = json_array();
+    SET(reply, "ensembles", ensembles);
+    for (size_t e = 0; e < view.count; e++)
+        APPEND(ensembles, describe_ensemble(&view.ensembles[e]));
+    return reply_json(call, json_incref(reply), err);
+}
+
+static bool check_settings(json_t *settings, Error *err) {
+    SCRATCH(scratch);
+    DatasetSettings bound = {0};
+    TRY(expand_action(settings, err) &&
+        bind_object(dataset_fields, settings, scratch, &bound, err));
+    const List *terms = &bound.action.terms;
+    for (size_t t = 0; t < terms->count; t++)
+        if (((const double *)terms->items)[t] == 0)
+            return FAIL(ERROR_INVALID, "action: terms: the coefficient of %.80s is zero",
+                        terms->names[t]);
+    return !bound.action.coupling || terms->count ||
+           FAIL(ERROR_INVALID, "action: terms must name at least one column");
+}
+
+static bool put_dataset(Call *call, Error *err) {
+    SCRATCH(scratch);
+    TRY(check_plain_name("the dataset's name", call->target, err));
+    Transaction *tx = BEGIN(call->service->db, DB_WRITE, scratch);
+    DatasetRow *row;
+    const bool exists = dataset_find(tx, call->target, scratch, &row, err);
+    TRY(exists || err->kind == ERROR_NOT_FOUND);
+    json_t *settings = exists ? PARSE(scratch, row->settings) : KEEP(scratch, json_object());
+    TRY(json_object_update(settings, call->json) == 0 || OUT_OF_MEMORY());
+    TRY(check_settings(settings, err) &&
+        dataset_put(tx, call->target, CHECKED(json_text(settings, true, scratch, err)), err) &&
+        db_commit(tx, err));
+    call->response.status = exists ? 200 : 201;
+    return get_dataset(call, err);
+}
+
+static bool delete_dataset(Call *call, Error *err) {
+    SCRATCH(scratch);
+    TRY(service_lock_data(call->service, scratch, err));
+    Transaction *tx = BEGIN(call->service->db, DB_WRITE, scratch);
+    DatasetRow *row;
+    return dataset_find(tx, call->target, scratch, &row, err) && dataset_delete(tx, row->id, err) &&
+           db_commit(tx, err) && db_shrink(call->service->db, err);
+}
+
+const Route dataset_routes[] = {
+    {"GET", "/v1/datasets", list_datasets, "List the datasets.", SHAPE(page_fields, Page)},
+    {"GET", "/v1/datasets/{name}", get_dataset, "A dataset, with its ensembles."},
+    {"PUT", "/v1/datasets/{name}", put_dataset,
+     "Create a dataset, or change the fields that are given.", .fields = {dataset_fields},
+     .body = BODY_JSON},
+    {"DELETE", "/v1/datasets/{name}", delete_dataset, "Delete a dataset. Its models stay.",
+     .status = 204},
+    {0},
+};

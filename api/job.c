@@ -1,0 +1,115 @@
+#include "api/job.h"
+
+#include <stdio.h>
+
+#include "db/jobs.h"
+
+static const Alternative *const job_kinds[] = {
+    &train_job.choice, &interpolate_job.choice, &validate_job.choice, &tune_job.choice, NULL,
+};
+
+typedef struct {
+    Variant kind;
+    uint64_t seed;
+} JobRequest;
+
+const Param job_fields[] = {
+    {PARAM(JobRequest, kind, PARAM_VARIANT), "What to do.", .required = true,
+     .alternatives = job_kinds},
+    {PARAM(JobRequest, seed, PARAM_SEED), "With the spec and the data, it fixes the result.",
+     .fallback = "1"},
+    {0},
+};
+
+NameList build_description(void) {
+    NameList description;
+    snprintf(description.text, sizeof description.text, "%s %s", LATFLOW_VERSION, kernels()->name);
+    return description;
+}
+
+static bool prepare_spec(Service *service, json_t *spec, Error *err) {
+    const char *name = json_string_value(json_object_get(spec, "kind"));
+    for (const Alternative *const *choice = job_kinds; name && *choice; choice++) {
+        const JobKind *kind = (const JobKind *)*choice;
+        if (strcmp(kind->choice.name, name) == 0 && kind->prepare)
+            return kind->prepare(service, spec, err);
+    }
+    return true;
+}
+
+bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) {
+    SCRATCH(scratch);
+    JobRequest request = {0};
+    TRY(prepare_spec(service, spec, err) && bind_object(job_fields, spec, scratch, &request, err));
+    const JobKind *kind = (const JobKind *)request.kind.chosen;
+    TRY(!kind->check || kind->check(service, request.kind.settings, spec, err));
+    const char *text = CHECKED(json_text(spec, true, scratch, err));
+    Transaction *tx = BEGIN(service->db, DB_WRITE, scratch);
+    TRY(job_add(tx, kind->choice.name, text, id, err) && db_commit(tx, err));
+    service_announce(service);
+    return true;
+}
+
+bool job_save_spec(const Job *job, Error *err) {
+    SCRATCH(scratch);
+    const char *text = CHECKED(json_text(job->spec, true, scratch, err));
+    Transaction *tx = BEGIN(job->service->db, DB_SCRATCH, scratch);
+    return job_set_spec(tx, job->id, text, err) && db_commit(tx, err);
+}
+
+void job_phase(const Job *job, double from, double to) {
+    job->mapper->progress_from = from;
+    job->mapper->progress_to = to;
+}
+
+static bool run(Job *job, Error *err) {
+    {
+        SCRATCH(scratch);
+        JobRow *row;
+        TRY(job_find(BEGIN(job->service->db, DB_READ, scratch), job->id, scratch, &row, err));
+        job->spec = PARSE(job->arena, row->spec);
+    }
+    JobRequest request = {0};
+    TRY(bind_object(job_fields, job->spec, job->arena, &request, err));
+    job->seed = request.seed;
+    job->result = KEEP(job->arena, json_object());
+    return ((const JobKind *)request.kind.chosen)->run(job, request.kind.settings, err);
+}
+
+/* Stores nothing for a job that was cancelled meanwhile. */
+static bool store_success(Job *job, double cpu_seconds, Error *err) {
+    SCRATCH(scratch);
+    Transaction *tx = BEGIN(job->service->db, DB_WRITE, scratch);
+    if (job->model.name) {
+        int64_t version;
+        TRY(model_add(tx, &job->model, &version, err));
+        SET(job->result, "model", json_string(job->model.name));
+        SET(job->result, "version", json_integer(version));
+    }
+    SET(job->result, "warnings", json_warnings(&job->notes));
+    bool ended;
+    TRY(job_advance(tx, job->id, 1, cpu_seconds, err) &&
+        job_end(tx, job->id, "succeeded", CHECKED(json_text(job->result, false, scratch, err)),
+                NULL, &ended, err));
+    return !ended || db_commit(tx, err);
+}
+
+static bool store_failure(const Job *job, const char *cause, double cpu_seconds, Error *err) {
+    SCRATCH(scratch);
+    Transaction *tx = BEGIN(job->service->db, DB_WRITE, scratch);
+    return job_advance(tx, job->id, 0, cpu_seconds, err) &&
+           job_end(tx, job->id, "failed", NULL, cause, &(bool){0}, err) && db_commit(tx, err);
+}
+
+void job_execute(Service *service, int64_t id, Mapper *mapper) {
+    SCRATCH(arena);
+    Job job = {service, arena, mapper, id};
+    Error cause, problem;
+    const bool succeeded =
+        run(&job, &cause) && store_success(&job, clock_seconds(CLOCK_THREAD_CPUTIME_ID), &cause);
+    if (!succeeded && cause.kind != ERROR_INTERRUPTED &&
+        !store_failure(&job, cause.message, clock_seconds(CLOCK_THREAD_CPUTIME_ID), &problem))
+        fprintf(stderr, "latflow: job %lld failed (%s), and that could not be stored: %s\n",
+                (long long)id, cause.message, problem.message);
+    service_announce(service);
+}

@@ -1,0 +1,53 @@
+/* The job seam. A kind gives its parameter table and `run`; validation, the OpenAPI schema, the
+ * queue, cancelling and resuming are written once above it. */
+#pragma once
+
+#include "api/bind.h"
+#include "api/service.h"
+#include "core/base/task.h"
+
+typedef struct {
+    Service *service;
+    Arena *arena; /* lasts until the job is stored */
+    Mapper *mapper;
+    int64_t id;
+    uint64_t seed;
+    json_t *spec;
+
+    /* What `run` leaves. The model, if it has a name, is stored together with the job's success. */
+    json_t *result;
+    Notes notes;
+    NewModel model;
+} Job;
+
+typedef struct {
+    Alternative choice;
+    /* Optional, at submission: fills defaults that depend on what is stored, before the spec is
+     * checked. */
+    bool (*prepare)(Service *service, json_t *spec, Error *err);
+    /* Optional, at submission: refuses what is bound to fail, and pins names to versions. */
+    bool (*check)(Service *service, const void *parameters, json_t *spec, Error *err);
+    /* Straight-line code that computes through `job->mapper`. After a restart it runs again from
+     * the top, so it stores nothing itself. */
+    bool (*run)(Job *job, const void *parameters, Error *err);
+} JobKind;
+
+extern const JobKind train_job, interpolate_job, validate_job, tune_job;
+
+/* The table of a whole job request. */
+extern const Param job_fields[];
+
+/* Checks and completes the spec, and commits the job to the queue. */
+bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) MUST_CHECK;
+
+/* Runs a claimed job and stores how it ended. An interrupted job stays as it is. */
+void job_execute(Service *service, int64_t id, Mapper *mapper);
+
+/* Stores the spec again, after tuned values were added. */
+bool job_save_spec(const Job *job, Error *err) MUST_CHECK;
+
+/* Sets the share of the job's progress that the next maps cover. */
+void job_phase(const Job *job, double from, double to);
+
+/* The version and the instruction set, such as "0.1.0 avx2". */
+NameList build_description(void);

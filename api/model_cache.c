@@ -1,0 +1,93 @@
+#include "api/model_cache.h"
+
+#include <stdlib.h>
+
+#include "db/blobs.h"
+
+enum { KEPT_BYTES = 12 << 20, KEPT_MODELS = 16 };
+
+typedef struct CachedModel {
+    struct CachedModel *older;
+    ModelCache *cache;
+    int64_t id;
+    size_t users;
+    Arena arena;
+    Bytes stored;
+    const Model *model;
+} CachedModel;
+
+static void destroy(CachedModel *entry) {
+    arena_release(&entry->arena);
+    free(entry);
+}
+
+static void evict(ModelCache *cache, size_t bytes_left, size_t models_left) {
+    for (CachedModel **link = &cache->newest; *link;) {
+        CachedModel *entry = *link;
+        if (!entry->users && (!models_left || entry->stored.size > bytes_left)) {
+            *link = entry->older;
+            destroy(entry);
+            continue;
+        }
+        bytes_left -= entry->users ? 0 : entry->stored.size;
+        models_left -= !entry->users;
+        link = &entry->older;
+    }
+}
+
+void model_cache_clear(ModelCache *cache) {
+    evict(cache, 0, 0);
+}
+
+static void stop_using(void *used) {
+    CachedModel *entry = used;
+    ModelCache *cache = entry->cache;
+    pthread_mutex_lock(&cache->lock);
+    entry->users--;
+    evict(cache, KEPT_BYTES, KEPT_MODELS);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+/* Moves the model to the front and counts a user. If it is absent, `loaded` goes in, unless NULL.
+ */
+static CachedModel *start_using(ModelCache *cache, int64_t id, CachedModel *loaded) {
+    pthread_mutex_lock(&cache->lock);
+    CachedModel **link = &cache->newest;
+    while (*link && (*link)->id != id)
+        link = &(*link)->older;
+    CachedModel *entry = *link ? *link : loaded;
+    if (*link)
+        *link = entry->older;
+    if (entry) {
+        entry->users++;
+        entry->older = cache->newest;
+        cache->newest = entry;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    if (loaded && loaded != entry)
+        destroy(loaded);
+    return entry;
+}
+
+bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
+                      OpenModel *opened, Error *err) {
+    SCRATCH(scratch);
+    Transaction *tx = BEGIN(db, DB_READ, scratch);
+    ModelRow *row;
+    TRY(model_find(tx, reference, arena, &row, err));
+    CachedModel *entry = start_using(cache, row->id, NULL);
+    if (!entry) {
+        CachedModel *loaded = calloc(1, sizeof *loaded);
+        if (!loaded)
+            return OUT_OF_MEMORY();
+        *loaded = (CachedModel){.cache = cache, .id = row->id};
+        if (!blob_load(tx, row->blob, &loaded->arena, &loaded->stored, err) ||
+            !model_read(loaded->stored, &loaded->arena, &loaded->model, err)) {
+            destroy(loaded);
+            return false;
+        }
+        entry = start_using(cache, row->id, loaded);
+    }
+    *opened = (OpenModel){row, entry->stored, entry->model};
+    return arena_defer(arena, stop_using, entry, err);
+}

@@ -1,0 +1,25 @@
+/* Loaded models, shared between threads. Those not in use are kept up to a small total size. */
+#pragma once
+
+#include <pthread.h>
+
+#include "core/density/model.h"
+#include "db/models.h"
+
+typedef struct {
+    pthread_mutex_t lock;
+    struct CachedModel *newest;
+} ModelCache;
+
+typedef struct {
+    const ModelRow *row;
+    Bytes stored;
+    const Model *model;
+} OpenModel;
+
+/* Finds NAME or NAME@VERSION. The model stays loaded until the arena is released. */
+bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
+                      OpenModel *opened, Error *err) MUST_CHECK;
+
+/* No model may be in use. */
+void model_cache_clear(ModelCache *cache);

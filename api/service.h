@@ -1,0 +1,48 @@
+/* What all requests and jobs of one server share. */
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "api/model_cache.h"
+#include "db/db.h"
+
+typedef struct {
+    Db *db;
+    size_t largest_upload; /* bytes */
+    ModelCache models;
+    pthread_mutex_t
+        changing_data; /* one change of a dataset at a time; taken before the database */
+    sem_t heavy;       /* turns at computing a reply */
+
+    pthread_mutex_t lock; /* of the rest */
+    pthread_cond_t changed;
+    uint64_t changes;
+    bool closing;
+} Service;
+
+/* Closes with the arena. */
+bool service_open(Service *service, const char *database, size_t heavy_turns, size_t largest_upload,
+                  Arena *arena, Error *err) MUST_CHECK;
+
+/* Whoever commits a change to a job announces it. A watcher takes the count, reads the database,
+ * and then waits for the count to move on. */
+void service_announce(Service *service);
+uint64_t service_changes(Service *service);
+
+/* False once the deadline, from `clock_seconds`, has passed, or the service is closing. */
+bool service_wait(Service *service, uint64_t changes_seen, double deadline);
+
+/* Ends all waits, now and later. */
+void service_begin_closing(Service *service);
+bool service_is_closing(Service *service);
+
+/* Both block, and hold until the arena is released. */
+bool service_take_turn(Service *service, Arena *arena, Error *err) MUST_CHECK;
+bool service_lock_data(Service *service, Arena *arena, Error *err) MUST_CHECK;
+
+double clock_seconds(clockid_t clock);
+struct timespec clock_moment(double seconds);
+
+/* A condition variable whose deadlines are on CLOCK_MONOTONIC. */
+void condition_init(pthread_cond_t *condition);

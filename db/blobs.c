@@ -1,0 +1,80 @@
+#include "db/blobs.h"
+
+#include "core/base/numeric.h"
+#include "db/sql.h"
+
+static bool create_blob(Transaction *tx, int64_t *id, Error *err) {
+    return sql_run(tx, "INSERT INTO blobs DEFAULT VALUES RETURNING id", NULL, id, err);
+}
+
+static bool add_chunk(Transaction *tx, int64_t id, size_t part, Bytes whole, size_t position,
+                      Error *err) {
+    const Bytes chunk = {whole.data + position, min_size(CHUNK_SIZE, whole.size - position)};
+    return sql_run(
+        tx, "INSERT INTO chunks VALUES (?, ?, ?, ?)",
+        ARGUMENTS(sql_integer(id), sql_integer(part), sql_integer(position), sql_blob(chunk)), NULL,
+        err);
+}
+
+bool blob_store(Transaction *tx, Bytes bytes, int64_t *id, Error *err) {
+    TRY(create_blob(tx, id, err));
+    for (size_t position = 0; position < bytes.size; position += CHUNK_SIZE)
+        TRY(add_chunk(tx, *id, 0, bytes, position, err));
+    return true;
+}
+
+bool blob_stage(Db *db, const Bytes *parts, size_t count, int64_t *id, Error *err) {
+    SCRATCH(scratch);
+    Transaction *tx = BEGIN(db, DB_SCRATCH, scratch);
+    TRY(create_blob(tx, id, err));
+    size_t uncommitted = 0;
+    for (size_t part = 0; part < count; part++)
+        for (size_t position = 0; position < parts[part].size; position += CHUNK_SIZE) {
+            if (uncommitted >= 4 * (size_t)CHUNK_SIZE) {
+                TRY(db_commit(tx, err));
+                tx = BEGIN(db, DB_SCRATCH, scratch);
+                uncommitted = 0;
+            }
+            TRY(add_chunk(tx, *id, part, parts[part], position, err));
+            uncommitted += min_size(CHUNK_SIZE, parts[part].size - position);
+        }
+    return db_commit(tx, err);
+}
+
+bool blob_abandon(Transaction *tx, int64_t id, Error *err) {
+    return sql_run(
+        tx,
+        "DELETE FROM blobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM streams WHERE blob = ?1)",
+        ARGUMENTS(sql_integer(id)), NULL, err);
+}
+
+bool blob_read(Transaction *tx, int64_t id, size_t part, size_t offset, size_t size, void *out,
+               Error *err) {
+    for (char *to = out; size > 0;) {
+        const size_t within = offset % CHUNK_SIZE, count = min_size(size, CHUNK_SIZE - within);
+        int64_t row;
+        TRY(sql_run(tx, "SELECT rowid FROM chunks WHERE blob = ? AND part = ? AND position = ?",
+                    ARGUMENTS(sql_integer(id), sql_integer(part), sql_integer(offset - within)),
+                    &row, err));
+        sqlite3_blob *chunk = NULL;
+        const bool copied =
+            (sqlite3_blob_open(tx->handle, "main", "chunks", "data", row, 0, &chunk) == SQLITE_OK &&
+             sqlite3_blob_read(chunk, to, (int)count, (int)within) == SQLITE_OK) ||
+            sql_failure(tx->handle, err);
+        sqlite3_blob_close(chunk);
+        TRY(copied);
+        to += count;
+        offset += count;
+        size -= count;
+    }
+    return true;
+}
+
+bool blob_load(Transaction *tx, int64_t id, Arena *arena, Bytes *bytes, Error *err) {
+    int64_t size;
+    TRY(sql_run(tx, "SELECT sum(length(data)) FROM chunks WHERE blob = ? AND part = 0",
+                ARGUMENTS(sql_integer(id)), &size, err));
+    char *data = NEW(arena, char, (size_t)size);
+    *bytes = (Bytes){data, (size_t)size};
+    return blob_read(tx, id, 0, 0, bytes->size, data, err);
+}

@@ -1,0 +1,23 @@
+/* Immutable bytes, stored in chunks of up to 1 MB. A blob has numbered parts, such as the columns
+ * of a table. One that no row refers to is deleted at the next start. */
+#pragma once
+
+#include "db/db.h"
+
+enum { CHUNK_SIZE = 1 << 20 };
+
+/* In the caller's transaction, as part 0. */
+bool blob_store(Transaction *tx, Bytes bytes, int64_t *id, Error *err) MUST_CHECK;
+
+/* In short transactions of its own, so that other writers never wait long. */
+bool blob_stage(Db *db, const Bytes *parts, size_t count, int64_t *id, Error *err) MUST_CHECK;
+
+/* Deletes a staged blob unless a row has come to refer to it. */
+bool blob_abandon(Transaction *tx, int64_t id, Error *err) MUST_CHECK;
+
+/* Exactly `size` bytes of a part, from `offset` on. */
+bool blob_read(Transaction *tx, int64_t id, size_t part, size_t offset, size_t size, void *out,
+               Error *err) MUST_CHECK;
+
+/* All of part 0. */
+bool blob_load(Transaction *tx, int64_t id, Arena *arena, Bytes *bytes, Error *err) MUST_CHECK;

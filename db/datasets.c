@@ -1,0 +1,145 @@
+#include "db/datasets.h"
+
+#include <string.h>
+
+#include "db/blobs.h"
+#include "db/digest.h"
+#include "db/sql.h"
+
+#define SELECT_DATASETS                                                                            \
+    "SELECT id, name, settings, revision, created, (SELECT count(*) FROM ensembles WHERE dataset " \
+    "= d.id), "                                                                                    \
+    "(SELECT sum(max(length - discard, 0)) FROM ensembles e JOIN streams ON ensemble = e.id "      \
+    "WHERE dataset = d.id) FROM datasets d "
+#define DATASET_LAYOUT "ittitii"
+
+bool dataset_find(Transaction *tx, const char *name, Arena *arena, DatasetRow **row, Error *err) {
+    size_t count;
+    *row = CHECKED(sql_rows(tx, SELECT_DATASETS "WHERE name = ?", ARGUMENTS(sql_text(name)),
+                            DATASET_LAYOUT, arena, &count, err));
+    return count || FAIL(ERROR_NOT_FOUND, "there is no dataset '%s'", name);
+}
+
+bool dataset_of_ensemble(Transaction *tx, int64_t ensemble, Arena *arena, DatasetRow **row,
+                         Error *err) {
+    size_t count;
+    *row = CHECKED(
+        sql_rows(tx, SELECT_DATASETS "WHERE id = (SELECT dataset FROM ensembles WHERE id = ?)",
+                 ARGUMENTS(sql_integer(ensemble)), DATASET_LAYOUT, arena, &count, err));
+    return count || FAIL(ERROR_NOT_FOUND, "there is no ensemble %lld", (long long)ensemble);
+}
+
+bool dataset_list(Transaction *tx, int64_t after, size_t limit, Arena *arena, DatasetRow **rows,
+                  size_t *count, Error *err) {
+    *rows = sql_rows(tx, SELECT_DATASETS "WHERE id > ? ORDER BY id LIMIT ?",
+                     ARGUMENTS(sql_integer(after), sql_integer(limit)), DATASET_LAYOUT, arena,
+                     count, err);
+    return *rows;
+}
+
+bool dataset_put(Transaction *tx, const char *name, const char *settings, Error *err) {
+    return sql_run(
+        tx,
+        "INSERT INTO datasets (name, settings, created) VALUES (?1, ?2, " NOW
+        ") ON CONFLICT DO UPDATE SET settings = ?2, revision = revision + 1 WHERE settings != ?2",
+        ARGUMENTS(sql_text(name), sql_text(settings)), NULL, err);
+}
+
+bool dataset_delete(Transaction *tx, int64_t dataset, Error *err) {
+    return sql_run(tx, "DELETE FROM datasets WHERE id = ?", ARGUMENTS(sql_integer(dataset)), NULL,
+                   err);
+}
+
+static bool raise_revision(Transaction *tx, int64_t dataset, Error *err) {
+    int64_t found;
+    TRY(sql_run(tx, "UPDATE datasets SET revision = revision + 1 WHERE id = ? RETURNING 1",
+                ARGUMENTS(sql_integer(dataset)), &found, err));
+    return found || FAIL(ERROR_NOT_FOUND, "the dataset was deleted");
+}
+
+bool stream_list(Transaction *tx, int64_t dataset, int64_t ensemble, Arena *arena, StreamList *list,
+                 Error *err) {
+    list->rows = sql_rows(tx,
+                          "SELECT ensemble, parameters, label, discard, length, columns, digest, "
+                          "blob FROM ensembles JOIN streams ON ensemble = id "
+                          "WHERE dataset = ?1 AND ?2 IN (0, id) ORDER BY id, length(label), label",
+                          ARGUMENTS(sql_integer(dataset), sql_integer(ensemble)), "ittiitti", arena,
+                          &list->count, err);
+    return list->rows;
+}
+
+bool stream_put(Transaction *tx, int64_t dataset, StreamRow *stream, Error *err) {
+    const Argument *ensemble = ARGUMENTS(sql_integer(dataset), sql_text(stream->parameters));
+    TRY(raise_revision(tx, dataset, err));
+    TRY(sql_run(tx, "SELECT id FROM ensembles WHERE dataset = ? AND parameters = ?", ensemble,
+                &stream->ensemble, err));
+    if (!stream->ensemble)
+        TRY(sql_run(tx, "INSERT INTO ensembles (dataset, parameters) VALUES (?, ?) RETURNING id",
+                    ensemble, &stream->ensemble, err));
+    return sql_run(tx,
+                   "INSERT INTO streams VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE "
+                   "SET discard = ?3, length = ?4, columns = ?5, digest = ?6, blob = ?7",
+                   ARGUMENTS(sql_integer(stream->ensemble), sql_text(stream->label),
+                             sql_integer(stream->discard), sql_integer(stream->length),
+                             sql_text(stream->columns), sql_text(stream->digest),
+                             sql_integer(stream->blob)),
+                   NULL, err);
+}
+
+bool stream_delete(Transaction *tx, int64_t dataset, const StreamRow *stream, Error *err) {
+    return raise_revision(tx, dataset, err) &&
+           sql_run(tx, "DELETE FROM streams WHERE ensemble = ? AND label = ?",
+                   ARGUMENTS(sql_integer(stream->ensemble), sql_text(stream->label)), NULL, err) &&
+           sql_run(tx,
+                   "DELETE FROM ensembles WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM streams "
+                   "WHERE ensemble = ?1)",
+                   ARGUMENTS(sql_integer(stream->ensemble)), NULL, err);
+}
+
+bool stream_shape(const StreamRow *stream, Arena *arena, Table *table, Error *err) {
+    char *rest = PRINT(arena, "%s", stream->columns);
+    *table = (Table){0, (size_t)stream->length, NEW(arena, const char *, strlen(rest) / 2 + 1)};
+    while (rest)
+        table->names[table->columns++] = strsep(&rest, ",");
+    return true;
+}
+
+bool stream_column(Transaction *tx, const StreamRow *stream, size_t column, size_t first,
+                   double *out, Error *err) {
+    const size_t length = (size_t)stream->length;
+    return first >= length || blob_read(tx, stream->blob, column, first * sizeof *out,
+                                        (length - first) * sizeof *out, out, err);
+}
+
+bool stream_table(Transaction *tx, const StreamRow *stream, Arena *arena, Table *table,
+                  Error *err) {
+    Table shape;
+    TRY(stream_shape(stream, arena, &shape, err) &&
+        table_like(&shape, shape.rows, arena, table, err));
+    for (size_t c = 0; c < table->columns; c++)
+        TRY(stream_column(tx, stream, c, 0, table->values[c], err));
+    return true;
+}
+
+static void list_columns(const Table *table, Bytes *parts) {
+    for (size_t c = 0; c < table->columns; c++)
+        parts[c] = (Bytes){(const char *)table->values[c], table->rows * sizeof(double)};
+}
+
+bool stream_describe(const Table *table, Arena *arena, StreamRow *stream, Error *err) {
+    Buffer *names = CHECKED(buffer_new(arena, err));
+    for (size_t c = 0; c < table->columns; c++)
+        buffer_print(names, "%s%s", c ? "," : "", table->names[c]);
+    Bytes pieces[MAX_COLUMNS + 1] = {buffer_bytes(names)};
+    list_columns(table, pieces + 1);
+    stream->length = (int64_t)table->rows;
+    stream->columns = names->data;
+    stream->digest = PRINT(arena, "%s", digest_of(pieces, table->columns + 1).hex);
+    return buffer_check(names, err);
+}
+
+bool stream_stage(Db *db, const Table *table, StreamRow *stream, Error *err) {
+    Bytes parts[MAX_COLUMNS];
+    list_columns(table, parts);
+    return blob_stage(db, parts, table->columns, &stream->blob, err);
+}

@@ -1,0 +1,115 @@
+#include "db/jobs.h"
+
+#include "db/blobs.h"
+#include "db/sql.h"
+
+#define SELECT_JOBS(result)                 \
+    "SELECT id, kind, state, spec, " result \
+    ", error, progress, cpu_seconds, build, created, started, finished FROM jobs "
+#define JOB_LAYOUT "itttttrrtttt"
+
+bool job_has_ended(const JobRow *job) {
+    return job->finished != NULL;
+}
+
+bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t *id, Error *err) {
+    return sql_run(tx,
+                   "INSERT INTO jobs (kind, state, spec, created) VALUES (?, 'queued', ?, " NOW
+                   ") RETURNING id",
+                   ARGUMENTS(sql_text(kind), sql_text(spec)), id, err);
+}
+
+bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) {
+    size_t count;
+    *row = CHECKED(sql_rows(tx, SELECT_JOBS("result") "WHERE id = ?", ARGUMENTS(sql_integer(id)),
+                            JOB_LAYOUT, arena, &count, err));
+    return count || FAIL(ERROR_NOT_FOUND, "there is no job %lld", (long long)id);
+}
+
+bool job_list(Transaction *tx, const char *state, int64_t before, size_t limit, Arena *arena,
+              JobRow **rows, size_t *count, Error *err) {
+    *rows = sql_rows(
+        tx,
+        SELECT_JOBS("NULL") "WHERE state = coalesce(?, state) AND id < ? ORDER BY id DESC LIMIT ?",
+        ARGUMENTS(sql_text(state), sql_integer(before ? before : INT64_MAX), sql_integer(limit)),
+        JOB_LAYOUT, arena, count, err);
+    return *rows;
+}
+
+bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) {
+    return sql_run(tx,
+                   "UPDATE jobs SET state = 'running', build = ?, started = coalesce(started, " NOW
+                   ") WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued') RETURNING id",
+                   ARGUMENTS(sql_text(build)), id, err);
+}
+
+bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) {
+    return sql_run(tx, "UPDATE jobs SET spec = ? WHERE id = ?",
+                   ARGUMENTS(sql_text(spec), sql_integer(id)), NULL, err);
+}
+
+bool job_advance(Transaction *tx, int64_t id, double progress, double more_cpu_seconds,
+                 Error *err) {
+    return sql_run(tx,
+                   "UPDATE jobs SET progress = max(progress, ?), cpu_seconds = cpu_seconds + ? "
+                   "WHERE id = ? AND finished IS NULL",
+                   ARGUMENTS(sql_real(progress), sql_real(more_cpu_seconds), sql_integer(id)), NULL,
+                   err);
+}
+
+bool job_end(Transaction *tx, int64_t id, const char *state, const char *result, const char *error,
+             bool *ended, Error *err) {
+    int64_t changed;
+    TRY(sql_run(tx,
+                "UPDATE jobs SET state = ?, result = ?, error = ?, finished = " NOW
+                " WHERE id = ? AND finished IS NULL RETURNING 1",
+                ARGUMENTS(sql_text(state), sql_text(result), sql_text(error), sql_integer(id)),
+                &changed, err));
+    *ended = changed;
+    return sql_run(tx, "DELETE FROM saved_tasks WHERE job = ?", ARGUMENTS(sql_integer(id)), NULL,
+                   err);
+}
+
+bool metric_add(Transaction *tx, int64_t job, const MetricRow *metric, Error *err) {
+    return sql_run(tx,
+                   "INSERT OR IGNORE INTO metrics (job, stage, task, name, step, value) VALUES (?, "
+                   "?, ?, ?, ?, ?)",
+                   ARGUMENTS(sql_integer(job), sql_integer(metric->stage),
+                             sql_integer(metric->task), sql_text(metric->name),
+                             sql_integer(metric->step), sql_real(metric->value)),
+                   NULL, err);
+}
+
+bool metric_list(Transaction *tx, int64_t job, int64_t task, int64_t after, size_t limit,
+                 Arena *arena, MetricRow **rows, size_t *count, Error *err) {
+    *rows = sql_rows(
+        tx,
+        "SELECT id, stage, task, name, step, value FROM metrics WHERE job = ? AND ? IN (-1, task) "
+        "AND id > ? ORDER BY id LIMIT ?",
+        ARGUMENTS(sql_integer(job), sql_integer(task), sql_integer(after), sql_integer(limit)),
+        "iiitir", arena, count, err);
+    return *rows;
+}
+
+bool saved_task_put(Transaction *tx, int64_t job, int64_t stage, const SavedTaskRow *task,
+                    Bytes state, Error *err) {
+    int64_t open, blob;
+    TRY(sql_run(tx, "SELECT finished IS NULL FROM jobs WHERE id = ?", ARGUMENTS(sql_integer(job)),
+                &open, err));
+    return !open || (blob_store(tx, state, &blob, err) &&
+                     sql_run(tx,
+                             "INSERT INTO saved_tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT "
+                             "DO UPDATE SET input = ?4, finished = ?5, blob = ?6",
+                             ARGUMENTS(sql_integer(job), sql_integer(stage),
+                                       sql_integer(task->task), sql_text(task->input),
+                                       sql_integer(task->finished), sql_integer(blob)),
+                             NULL, err));
+}
+
+bool saved_task_list(Transaction *tx, int64_t job, int64_t stage, Arena *arena, SavedTaskRow **rows,
+                     size_t *count, Error *err) {
+    *rows = sql_rows(
+        tx, "SELECT task, input, finished, blob FROM saved_tasks WHERE job = ? AND stage = ?",
+        ARGUMENTS(sql_integer(job), sql_integer(stage)), "itii", arena, count, err);
+    return *rows;
+}

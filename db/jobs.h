@@ -1,0 +1,60 @@
+/* The job queue, with each job's metrics and the saved states of its tasks. */
+#pragma once
+
+#include "db/db.h"
+
+typedef struct {
+    int64_t id;
+    const char *kind, *state, *spec, *result, *error;
+    double progress, cpu_seconds;
+    const char *build, *created, *started, *finished;
+} JobRow;
+
+bool job_has_ended(const JobRow *job);
+
+bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t *id, Error *err)
+    MUST_CHECK;
+bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) MUST_CHECK;
+
+/* Newest first, without results; below `before` unless that is 0, and in `state` unless NULL. */
+bool job_list(Transaction *tx, const char *state, int64_t before, size_t limit, Arena *arena,
+              JobRow **rows, size_t *count, Error *err) MUST_CHECK;
+
+/* Marks the oldest queued job as running; `*id` is 0 if there is none. */
+bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) MUST_CHECK;
+bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) MUST_CHECK;
+
+/* Progress never falls, even when a restarted job repeats work. */
+bool job_advance(Transaction *tx, int64_t id, double progress, double more_cpu_seconds, Error *err)
+    MUST_CHECK;
+
+/* Ends a queued or running job. `ended` is false if it had ended before. */
+bool job_end(Transaction *tx, int64_t id, const char *state, const char *result, const char *error,
+             bool *ended, Error *err) MUST_CHECK;
+
+/* A job's stages count its maps. */
+typedef struct {
+    int64_t id, stage, task;
+    const char *name;
+    int64_t step;
+    double value;
+} MetricRow;
+
+/* A point that is already stored stays as it is. */
+bool metric_add(Transaction *tx, int64_t job, const MetricRow *metric, Error *err) MUST_CHECK;
+
+/* Of one task, or with `task` -1, of all. */
+bool metric_list(Transaction *tx, int64_t job, int64_t task, int64_t after, size_t limit,
+                 Arena *arena, MetricRow **rows, size_t *count, Error *err) MUST_CHECK;
+
+typedef struct {
+    int64_t task;
+    const char *input; /* a digest: the state is good only for the same input */
+    int64_t finished, blob;
+} SavedTaskRow;
+
+/* Does nothing for a job that has ended. `task->blob` is ignored. */
+bool saved_task_put(Transaction *tx, int64_t job, int64_t stage, const SavedTaskRow *task,
+                    Bytes state, Error *err) MUST_CHECK;
+bool saved_task_list(Transaction *tx, int64_t job, int64_t stage, Arena *arena, SavedTaskRow **rows,
+                     size_t *count, Error *err) MUST_CHECK;

@@ -1,0 +1,17 @@
+db_sources = files(
+  'blobs.c',
+  'datasets.c',
+  'db.c',
+  'digest.c',
+  'jobs.c',
+  'models.c',
+  'schema.c',
+  'sql.c',
+  'tokens.c',
+)
+
+db_libraries = [core, dependency('sqlite3', version: '>= 3.37'), dependency('libsodium'), dependency('threads')]
+db = declare_dependency(
+  link_with: static_library('db', db_sources, dependencies: db_libraries),
+  dependencies: db_libraries,
+)

@@ -1,0 +1,97 @@
+#include "db/schema.h"
+
+#include "core/base/numeric.h"
+
+enum { APPLICATION_ID = 0x4C415446 }; /* "LATF" */
+
+/* A blob goes when the row that holds it lets go. */
+#define OWNS_BLOB(table)                                               \
+    "CREATE INDEX " table "_blob ON " table " (blob);"                 \
+    "CREATE TRIGGER " table "_deleted AFTER DELETE ON " table          \
+    " BEGIN DELETE FROM blobs WHERE id = old.blob; END;"               \
+    "CREATE TRIGGER " table "_replaced AFTER UPDATE OF blob ON " table \
+    " WHEN old.blob IS NOT new.blob BEGIN DELETE FROM blobs WHERE id = old.blob; END;"
+
+/* Entry n takes the file from version n to n + 1. A released entry never changes. */
+// clang-format off
+static const char *const MIGRATIONS[] = {
+    "CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT) STRICT;"
+    "CREATE TABLE chunks ("
+    "  blob INTEGER NOT NULL REFERENCES blobs ON DELETE CASCADE,"
+    "  part INTEGER NOT NULL, position INTEGER NOT NULL, data BLOB NOT NULL,"
+    "  PRIMARY KEY (blob, part, position)) STRICT;"
+
+    "CREATE TABLE datasets ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL,"
+    "  revision INTEGER NOT NULL DEFAULT 1, created TEXT NOT NULL) STRICT;"
+    "CREATE TABLE ensembles ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,"
+    "  parameters TEXT NOT NULL, UNIQUE (dataset, parameters)) STRICT;"
+    "CREATE TABLE streams ("
+    "  ensemble INTEGER NOT NULL REFERENCES ensembles ON DELETE CASCADE, label TEXT NOT NULL,"
+    "  discard INTEGER NOT NULL, length INTEGER NOT NULL, columns TEXT NOT NULL,"
+    "  digest TEXT NOT NULL, blob INTEGER NOT NULL REFERENCES blobs,"
+    "  PRIMARY KEY (ensemble, label)) STRICT;"
+    OWNS_BLOB("streams")
+
+    "CREATE TABLE jobs ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, state TEXT NOT NULL,"
+    "  spec TEXT NOT NULL, result TEXT, error TEXT, progress REAL NOT NULL DEFAULT 0,"
+    "  cpu_seconds REAL NOT NULL DEFAULT 0, build TEXT,"
+    "  created TEXT NOT NULL, started TEXT, finished TEXT) STRICT;"
+    "CREATE INDEX jobs_state ON jobs (state);"
+    "CREATE TABLE metrics ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,"
+    "  stage INTEGER NOT NULL, task INTEGER NOT NULL, name TEXT NOT NULL, step INTEGER NOT NULL,"
+    "  value REAL NOT NULL, UNIQUE (job, stage, task, name, step)) STRICT;"
+    "CREATE INDEX metrics_job ON metrics (job);"
+    "CREATE TABLE saved_tasks ("
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, stage INTEGER NOT NULL,"
+    "  task INTEGER NOT NULL, input TEXT NOT NULL, finished INTEGER NOT NULL,"
+    "  blob INTEGER NOT NULL REFERENCES blobs, PRIMARY KEY (job, stage, task)) STRICT;"
+    OWNS_BLOB("saved_tasks")
+
+    /* A deleted model keeps its row, without a blob, so that its version is never given again. */
+    "CREATE TABLE models ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, version INTEGER NOT NULL,"
+    "  dataset INTEGER, revision INTEGER, provenance TEXT NOT NULL, created TEXT NOT NULL,"
+    "  blob INTEGER REFERENCES blobs, UNIQUE (name, version)) STRICT;"
+    OWNS_BLOB("models")
+
+    "CREATE TABLE tokens ("
+    "  name TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, created TEXT NOT NULL) STRICT;",
+};
+
+static const char RECOVERY[] =
+    "DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM streams UNION SELECT blob FROM saved_tasks"
+    "  UNION SELECT blob FROM models WHERE blob IS NOT NULL);"
+    "UPDATE jobs SET state = 'queued' WHERE state = 'running';";
+// clang-format on
+
+bool schema_check(Transaction *tx, Error *err) {
+    int64_t application, version, objects;
+    TRY(sql_run(tx, "PRAGMA application_id", NULL, &application, err) &&
+        sql_run(tx, "PRAGMA user_version", NULL, &version, err) &&
+        sql_run(tx, "SELECT count(*) FROM sqlite_schema", NULL, &objects, err));
+    if (objects && application != APPLICATION_ID)
+        return FAIL(ERROR_INVALID, "this is not a latflow database");
+    if (version < 0 || version > (int64_t)COUNT_OF(MIGRATIONS))
+        return FAIL(
+            ERROR_INVALID,
+            "the database has version %lld, and this latflow reads up to %zu; upgrade latflow",
+            (long long)version, COUNT_OF(MIGRATIONS));
+    return true;
+}
+
+bool schema_migrate(Transaction *tx, Error *err) {
+    SCRATCH(scratch);
+    int64_t version;
+    TRY(sql_run(tx, "PRAGMA user_version", NULL, &version, err));
+    for (size_t step = (size_t)version; step < COUNT_OF(MIGRATIONS); step++)
+        TRY(sql_script(tx->handle,
+                       PRINT(scratch, "%s PRAGMA application_id = %d; PRAGMA user_version = %zu;",
+                             MIGRATIONS[step], APPLICATION_ID, step + 1),
+                       err));
+    return sql_script(tx->handle, RECOVERY, err);
+}

@@ -1,0 +1,100 @@
+#include "db/sql.h"
+
+#include <string.h>
+
+bool sql_failure(sqlite3 *handle, Error *err) {
+    return FAIL(sqlite3_errcode(handle) == SQLITE_FULL ? ERROR_DISK_FULL : ERROR_INTERNAL,
+                "database: %s", sqlite3_errmsg(handle));
+}
+
+bool sql_script(sqlite3 *handle, const char *script, Error *err) {
+    return sqlite3_exec(handle, script, NULL, NULL, NULL) == SQLITE_OK || sql_failure(handle, err);
+}
+
+static int bind_argument(sqlite3_stmt *statement, int position, const Argument *argument) {
+    switch (argument->type) {
+    case SQL_INTEGER:
+        return sqlite3_bind_int64(statement, position, argument->integer);
+    case SQL_REAL:
+        return sqlite3_bind_double(statement, position, argument->real);
+    case SQL_TEXT:
+        return sqlite3_bind_text(statement, position, argument->bytes.data, -1, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_blob64(statement, position, argument->bytes.data, argument->bytes.size,
+                                   SQLITE_STATIC);
+    }
+}
+
+static void finalise(void *statement) {
+    sqlite3_finalize(statement);
+}
+
+sqlite3_stmt *sql_prepare(Transaction *tx, const char *sql, const Argument *arguments, Arena *arena,
+                          Error *err) {
+    sqlite3_stmt *statement = NULL;
+    int status = sqlite3_prepare_v2(tx->handle, sql, -1, &statement, NULL);
+    if (statement && !arena_defer(arena, finalise, statement, err))
+        return NULL;
+    for (int i = 0; status == SQLITE_OK && arguments && arguments[i].type != SQL_END; i++)
+        status = bind_argument(statement, i + 1, &arguments[i]);
+    return status == SQLITE_OK || sql_failure(tx->handle, err) ? statement : NULL;
+}
+
+bool sql_step(sqlite3_stmt *statement, bool *has_row, Error *err) {
+    const int status = sqlite3_step(statement);
+    *has_row = status == SQLITE_ROW;
+    return *has_row || status == SQLITE_DONE || sql_failure(sqlite3_db_handle(statement), err);
+}
+
+bool sql_run(Transaction *tx, const char *sql, const Argument *arguments, int64_t *first,
+             Error *err) {
+    SCRATCH(scratch);
+    sqlite3_stmt *statement = CHECKED(sql_prepare(tx, sql, arguments, scratch, err));
+    bool has_row;
+    TRY(sql_step(statement, &has_row, err));
+    if (first)
+        *first = has_row ? sqlite3_column_int64(statement, 0) : 0;
+    while (has_row)
+        TRY(sql_step(statement, &has_row, err));
+    return true;
+}
+
+static bool append_row(sqlite3_stmt *statement, const char *layout, Arena *arena, Buffer *rows,
+                       Error *err) {
+    for (int c = 0; layout[c]; c++) {
+        union {
+            int64_t integer;
+            double real;
+            const char *text;
+        } field = {0};
+        if (layout[c] == 'i')
+            field.integer = sqlite3_column_int64(statement, c);
+        else if (layout[c] == 'r')
+            field.real = sqlite3_column_double(statement, c);
+        else if (sqlite3_column_type(statement, c) != SQLITE_NULL)
+            field.text = PRINT(arena, "%s", sqlite3_column_text(statement, c));
+        buffer_append(rows, &field, sizeof field);
+    }
+    return true;
+}
+
+static bool collect_rows(Transaction *tx, const char *sql, const Argument *arguments,
+                         const char *layout, Arena *arena, Buffer *rows, size_t *count,
+                         Error *err) {
+    SCRATCH(scratch);
+    sqlite3_stmt *statement = CHECKED(sql_prepare(tx, sql, arguments, scratch, err));
+    for (*count = 0;; ++*count) {
+        bool has_row;
+        TRY(sql_step(statement, &has_row, err));
+        if (!has_row)
+            return buffer_room(rows, 0) || buffer_check(rows, err);
+        TRY(append_row(statement, layout, arena, rows, err));
+    }
+}
+
+void *sql_rows(Transaction *tx, const char *sql, const Argument *arguments, const char *layout,
+               Arena *arena, size_t *count, Error *err) {
+    Buffer *rows = buffer_new(arena, err);
+    return rows && collect_rows(tx, sql, arguments, layout, arena, rows, count, err) ? rows->data
+                                                                                     : NULL;
+}

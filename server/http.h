@@ -1,0 +1,9 @@
+/* The HTTP server. Each connection has a thread, so waits and event streams simply block. */
+#pragma once
+
+#include "api/service.h"
+
+/* Serves on a listening socket, which it takes over, until the arena is released. Large bodies are
+ * spooled in `spool_folder`. */
+bool http_start(Service *service, int listener, const char *spool_folder, Arena *arena, Error *err)
+    MUST_CHECK;

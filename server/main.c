@@ -1,0 +1,44 @@
+#include <gsl/gsl_errno.h>
+#include <locale.h>
+#include <sodium.h>
+
+#include "server/options.h"
+
+static const Command *const commands[] = {&serve_command, &import_command};
+
+static void print_usage(FILE *out) {
+    fprintf(out, "Usage: latflow COMMAND [options]; latflow COMMAND --help lists them\n\n");
+    for (size_t c = 0; c < COUNT_OF(commands); c++)
+        fprintf(out, "  %-8s %s\n", commands[c]->name, commands[c]->description);
+}
+
+static int run(const Command *command, int count, char **arguments) {
+    SCRATCH(arena);
+    const char *operand;
+    void *options;
+    Error problem;
+    const bool parsed =
+        parse_options(command, count, arguments, arena, &operand, &options, &problem);
+    if (parsed && (!options || command->run(operand, options, &problem)))
+        return 0;
+    fprintf(stderr, "latflow: %s\n", problem.message);
+    return parsed ? 1 : 2;
+}
+
+int main(int count, char **arguments) {
+    /* GSL's handler would abort. Names in archives are UTF-8, whatever the user's locale. */
+    gsl_set_error_handler_off();
+    setlocale(LC_CTYPE, "C.UTF-8");
+    json_object_seed(0);
+    if (sodium_init() < 0)
+        return 1;
+    const char *name = count > 1 ? arguments[1] : "";
+    for (size_t c = 0; c < COUNT_OF(commands); c++)
+        if (strcmp(name, commands[c]->name) == 0)
+            return run(commands[c], count - 1, arguments + 1);
+    if (strcmp(name, "--version") == 0)
+        return puts("latflow " LATFLOW_VERSION) < 0;
+    const bool asked = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;
+    print_usage(asked ? stdout : stderr);
+    return asked ? 0 : 2;
+}

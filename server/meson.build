@@ -1,0 +1,17 @@
+server_sources = files(
+  'client.c',
+  'http.c',
+  'import.c',
+  'options.c',
+  'pool.c',
+  'pool_mapper.c',
+  'runner.c',
+  'serve.c',
+  'spool.c',
+)
+
+server_libraries = [api, dependency('libmicrohttpd'), dependency('libcurl'), dependency('inih')]
+server = declare_dependency(
+  link_with: static_library('server', server_sources, dependencies: server_libraries),
+  dependencies: server_libraries,
+)

@@ -1,0 +1,16 @@
+/* A job's `map` on the local pool. While the workers compute, the job's own thread stores progress,
+ * metrics, checkpoints and finished outputs, and watches for a cancellation. A restarted job gets
+ * back the saved tasks whose input is unchanged. */
+#pragma once
+
+#include "api/service.h"
+#include "server/pool.h"
+
+typedef struct {
+    Mapper mapper;
+    Service *service;
+    Pool *pool;
+    int64_t job, stage;
+} PoolMapper;
+
+PoolMapper pool_mapper(Service *service, Pool *pool, int64_t job);

@@ -1,0 +1,17 @@
+/* A request's body as it arrives: in memory while small, then in an unnamed file. */
+#pragma once
+
+#include "core/base/buffer.h"
+
+typedef struct {
+    const char *folder;
+    Buffer *memory;
+    int file; /* -1 until it is needed */
+    size_t size;
+    void *mapped;
+} Spool;
+
+/* `spool` must not move, and is closed with the arena. */
+bool spool_open(Spool *spool, const char *folder, Arena *arena, Error *err) MUST_CHECK;
+bool spool_append(Spool *spool, const char *data, size_t size, Error *err) MUST_CHECK;
+bool spool_finish(Spool *spool, Bytes *content, Error *err) MUST_CHECK;
