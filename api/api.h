@@ -25,6 +25,7 @@ typedef struct {
     /* If set, the body is produced piece by piece instead: each call appends one. It may block. */
     bool (*produce)(void *state, Buffer *out, bool *done, Error *err);
     void *state;
+    size_t produced_size; /* if it is known; otherwise 0 */
 } Response;
 
 /* One exchange. The caller sets the first three fields; all else comes from the arena. */

@@ -32,10 +32,12 @@ bool table_from_columns(Names names, const double *const *columns, size_t rows, 
 }
 
 static char *write_binary(const Writer *writer, size_t count, char *to) {
-    for (size_t row = 0; row < count; row++)
-        for (size_t c = 0; c < writer->source.columns.count; c++, to += sizeof(double))
-            memcpy(to, &writer->block[c * TABLE_BLOCK + row], sizeof(double));
-    return to;
+    const size_t columns = writer->source.columns.count;
+    const double *column = writer->block;
+    for (size_t c = 0; c < columns; c++, column += TABLE_BLOCK)
+        for (size_t row = 0; row < count; row++)
+            memcpy(to + (row * columns + c) * sizeof *column, column + row, sizeof *column);
+    return to + count * columns * sizeof *column;
 }
 
 static char *write_text(const Writer *writer, size_t count, char *to) {
@@ -130,6 +132,9 @@ bool reply_table(Call *call, Format format, const TableSource *source, json_t *h
                      c + 1 < source->columns.count ? ',' : '\n');
     if (format == FORMAT_NPY)
         npy_write_header(out, source->rows, source->flat ? 0 : source->columns.count);
+    call->response.produced_size =
+        format == FORMAT_NPY ? out->size + source->rows * source->columns.count * sizeof(double)
+                             : 0;
     /* A failure in the first piece can still be told properly. */
     TRY(write_piece(writer, out, err));
     call->response.content_type = types[format];

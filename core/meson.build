@@ -45,6 +45,7 @@ core_sources = files(
   'stats/blocks.c',
   'stats/chain.c',
   'stats/cholesky.c',
+  'stats/condensed.c',
   'stats/histogram.c',
   'stats/moments.c',
   'stats/thermalisation.c',

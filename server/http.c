@@ -102,8 +102,9 @@ static enum MHD_Result respond(struct MHD_Connection *connection, Exchange *exch
     const Response *response = &exchange->call.response;
     struct MHD_Response *reply =
         response->produce
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_produced,
-                                                exchange, NULL)
+            ? MHD_create_response_from_callback(response->produced_size ? response->produced_size
+                                                                        : MHD_SIZE_UNKNOWN,
+                                                STREAM_BLOCK, read_produced, exchange, NULL)
             : MHD_create_response_from_buffer(response->body.size, (void *)response->body.data,
                                               MHD_RESPMEM_PERSISTENT);
     if (!reply)

@@ -168,21 +168,21 @@ static bool examine_family(Calibration *calibration, size_t index, Error *err) {
 }
 
 bool calibration_open(Calibration *calibration, const DensityMethod *method, const Batch *batch,
-                      Bytes central, Arena *arena, Error *err) {
+                      Bytes central, bool with_misfit, Arena *arena, Error *err) {
     *calibration = (Calibration){batch,
                                  {method, *batch->schema, 1, &calibration->part},
                                  {.grid = batch->grid, .fits = 1, .fit = &calibration->fit},
                                  {.stored = central}};
-    /* Methods with the exact laws test their own fit, far more sharply. */
-    if (method->uses_action)
+    if (!with_misfit)
         calibration->sites_done = batch->grid.sites;
     else
         calibration->misses =
             NEW(arena, double, batch->schema->observables *MISSES * batch->grid.sites);
+    TRY(probe_open(&calibration->probe, &calibration->model, arena, err));
+    calibration->probe.rough = true;
     return evidence_new(batch->schema, &batch->grid, arena, &calibration->part.evidence, err) &&
            fit_load(method, &calibration->model.schema, &calibration->part.grid, NULL, arena,
-                    &calibration->fit, err) &&
-           probe_open(&calibration->probe, &calibration->model, arena, err);
+                    &calibration->fit, err);
 }
 
 bool calibration_step(Calibration *calibration, bool *finished, Error *err) {

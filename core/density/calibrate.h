@@ -16,7 +16,7 @@ typedef struct {
 
 /* `calibration` must not move afterwards. */
 bool calibration_open(Calibration *calibration, const DensityMethod *method, const Batch *batch,
-                      Bytes central, Arena *arena, Error *err) MUST_CHECK;
+                      Bytes central, bool with_misfit, Arena *arena, Error *err) MUST_CHECK;
 
 /* Takes one ensemble or family a call. */
 bool calibration_step(Calibration *calibration, bool *finished, Error *err) MUST_CHECK;

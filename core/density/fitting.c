@@ -107,8 +107,11 @@ static bool conclude_fit(Fitting *task, Error *err) {
     Bytes central;
     Codec written = codec_reader(buffer_bytes(task->output), task->arena);
     codec_bytes(&written, &central);
+    /* A lone fit has no errors to add to, and one with the exact laws has tested itself more
+     * sharply. */
+    const bool with_misfit = task->input.count > 1 && !task->order->method->uses_action;
     return calibration_open(&task->calibration, task->order->method, &task->input.batch, central,
-                            task->arena, err);
+                            with_misfit, task->arena, err);
 }
 
 static bool score_site(Fitting *task, Error *err) {

@@ -284,7 +284,7 @@ static bool points(void *opened, const void *fit, const double *at, const PointR
     const FlowModel *model = fit;
     if (request->column[0] >= model->schema->observables)
         return FAIL(ERROR_INVALID, "a flow does not model the action");
-    const size_t count = request->for_moments ? MOMENT_POINTS : HISTOGRAM_POINTS;
+    const size_t count = request->for_moments || request->rough ? MOMENT_POINTS : HISTOGRAM_POINTS;
     TRY(prepare_noise(cursor, model->noise_index, count, err) && place(cursor, model, at, err));
     for (size_t first = 0; first < count; first += FLOW_COLUMNS) {
         for (size_t o = 0; o < model->schema->observables; o++)

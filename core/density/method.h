@@ -56,6 +56,7 @@ typedef struct {
     const double *weight; /* NULL if equal */
     const double *value[2];
     const double *const *spread;
+    const MomentSums *summed; /* for moments only: in place of all the above, their sums */
 } Points;
 
 typedef struct {
@@ -63,6 +64,7 @@ typedef struct {
     bool for_moments; /* one column; the method may use spreads, and fewer points */
     void (*take)(void *sink, const Points *points);
     void *sink;
+    bool rough; /* fewer points will do for a histogram too */
 } PointRequest;
 
 typedef struct {

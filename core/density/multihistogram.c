@@ -6,8 +6,11 @@
 #include "core/stats/cholesky.h"
 #include "core/stats/histogram.h"
 
-#define NEGLIGIBLE_LOG 45.0
 #define LARGEST_STEP 2.0
+#define TOLERANCE 1e-9
+#define BINS_PER_WIDTH 8.0
+
+enum { MOST_ITERATIONS = 100, MOST_BINS = 1 << 17 };
 
 static double log_weight(const Run *run, size_t k, double x) {
     return run->member[k].slope * (x - run->origin) + run->member[k].offset;
@@ -98,42 +101,69 @@ static void mix(const Run *run, const double *x, size_t count, double *terms, Mi
 }
 
 void run_log_weights(const Run *run, const double *x, size_t count, double *out) {
-    Mixture mixture;
-    mix(run, x, count, NULL, &mixture);
-    kernels()->sums->log(mixture.sum, count);
-    for (size_t i = 0; i < count; i++)
-        out[i] = mixture.scale[i] - mixture.sum[i];
-}
-
-/* Adds to shared[j][k], for k <= j, the sum over rows of the product of two members' shares. */
-static void add_shares(const Run *run, const double *x, size_t count, double multiplicity,
-                       double *terms, double *shared) {
-    Mixture mixture;
-    mix(run, x, count, terms, &mixture);
-    for (size_t i = 0; i < count; i++)
-        mixture.sum[i] = 1 / mixture.sum[i];
-    for (size_t j = mixture.first; j < mixture.end; j++) {
-        double *share = terms + j * REWEIGHT_BLOCK;
-        for (size_t i = 0; i < count; i++)
-            share[i] *= mixture.sum[i];
-        for (size_t k = mixture.first; k <= j; k++)
-            shared[j * run->count + k] +=
-                multiplicity * kernels()->sums->dot(share, terms + k * REWEIGHT_BLOCK, count);
+    for (size_t first = 0; first < count; first += REWEIGHT_BLOCK) {
+        const size_t size = min_size(REWEIGHT_BLOCK, count - first);
+        Mixture mixture;
+        mix(run, x + first, size, NULL, &mixture);
+        kernels()->sums->log(mixture.sum, size);
+        for (size_t i = 0; i < size; i++)
+            out[first + i] = mixture.scale[i] - mixture.sum[i];
     }
 }
 
-bool run_improve(Run *run, double *residual, Error *err) {
+bool run_condense(const Run *run, size_t column, Arena *arena, Condensed *condensed, double **nodes,
+                  Error *err) {
+    Axis axis = axis_empty(0);
+    double scale = INFINITY;
+    for (const Member *m = run->member; m < run->member + run->count; m++) {
+        axis_cover(&axis, m->range, 2);
+        scale = fmin(scale, m == run->member ? m->width
+                                             : fmin(m->width, 2 / fabs(m->slope - m[-1].slope)));
+    }
+    const double bins = ceil(BINS_PER_WIDTH * (axis.high - axis.low) / scale);
+    if (!(bins >= 1 && bins <= MOST_BINS))
+        return FAIL(
+            ERROR_INVALID,
+            "the action's values span %.3g widths, too many to reweight; look for wild rows",
+            bins / BINS_PER_WIDTH);
+    axis.bins = (size_t)bins;
+    TRY(condensed_open(condensed, &axis, column != SIZE_MAX, arena, err));
+    for (const Member *m = run->member; m < run->member + run->count; m++)
+        for (size_t b = 0; b < m->blocks.count; b++)
+            if (m->multiplicity[b] > 0)
+                condensed_add(condensed, m->x, column == SIZE_MAX ? NULL : &m->column[column],
+                              m->blocks.edge[b], m->blocks.edge[b + 1], m->multiplicity[b]);
+    condensed_finish(condensed);
+    *nodes = NEW(arena, double, axis.bins *BIN_NODES);
+    condensed_nodes(condensed, *nodes);
+    return true;
+}
+
+/* Adds to shared[j][k], for k <= j, the weighted sum of the product of two members' shares. */
+static void add_shares(const Run *run, const double *x, const double *weight, size_t count,
+                       double *terms, double *shared) {
+    Mixture mixture;
+    mix(run, x, count, terms, &mixture);
+    for (size_t j = mixture.first; j < mixture.end; j++) {
+        double weighted[REWEIGHT_BLOCK];
+        for (size_t i = 0; i < count; i++)
+            weighted[i] = weight[i] * terms[j * REWEIGHT_BLOCK + i] / square(mixture.sum[i]);
+        for (size_t k = mixture.first; k <= j; k++)
+            shared[j * run->count + k] +=
+                kernels()->sums->dot(weighted, terms + k * REWEIGHT_BLOCK, count);
+    }
+}
+
+static bool improve(Run *run, const Condensed *rows, const double *nodes, double *residual,
+                    Error *err) {
     SCRATCH(scratch);
-    const size_t size = run->count;
+    const size_t size = run->count, count = rows->axis.bins * BIN_NODES;
     double *terms = NEW(scratch, double, size *REWEIGHT_BLOCK),
            *matrix = NEW(scratch, double, size *size);
     double *step = NEW(scratch, double, size);
-    for (const Member *m = run->member; m < run->member + size; m++)
-        for (size_t b = 0; b < m->blocks.count; b++)
-            for (size_t i = m->blocks.edge[b]; m->multiplicity[b] > 0 && i < m->blocks.edge[b + 1];
-                 i += REWEIGHT_BLOCK)
-                add_shares(run, m->x + i, min_size(REWEIGHT_BLOCK, m->blocks.edge[b + 1] - i),
-                           m->multiplicity[b], terms, matrix);
+    for (size_t i = 0; i < count; i += REWEIGHT_BLOCK)
+        add_shares(run, nodes + i, (const double *)rows->weight + i,
+                   min_size(REWEIGHT_BLOCK, count - i), terms, matrix);
 
     /* A member's total share must equal its rows. The Hessian is the Laplacian of the shared rows.
      */
@@ -159,4 +189,19 @@ bool run_improve(Run *run, double *residual, Error *err) {
     for (size_t k = 0; k < size; k++)
         run->member[k].offset += step[k] * LARGEST_STEP / fmax(steepest, LARGEST_STEP);
     return true;
+}
+
+bool run_solve(Run *run, double *residual, Error *err) {
+    SCRATCH(scratch);
+    Condensed rows;
+    double *nodes;
+    TRY(run_condense(run, SIZE_MAX, scratch, &rows, &nodes, err));
+    for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
+        TRY(improve(run, &rows, nodes, residual, err));
+        if (*residual < TOLERANCE)
+            return true;
+    }
+    return FAIL(ERROR_INVALID,
+                "the reweighting equations did not converge: the residual is %.2g after %d steps",
+                *residual, MOST_ITERATIONS);
 }

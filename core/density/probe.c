@@ -61,7 +61,10 @@ static bool visit_points(Probe *probe, const ModelPart *part, const Fit *fit, co
 }
 
 static void take_moments(void *sums, const Points *points) {
-    moments_add(sums, points->value[0], points->weight, points->spread, points->count);
+    if (points->summed)
+        moments_merge(sums, points->summed);
+    else
+        moments_add(sums, points->value[0], points->weight, points->spread, points->count);
 }
 
 bool probe_sums(Probe *probe, const ModelPart *part, const Fit *fit, const double *at,
@@ -100,11 +103,14 @@ bool probe_histogram(Probe *probe, const ModelPart *part, const Fit *fit, const 
                      const size_t *columns, const Binning *binning, double *density, Error *err) {
     const size_t cells = binning_cells(binning), dimensions = binning->dimensions;
     Filling filling = {binning, memset(density, 0, cells * sizeof *density)};
-    TRY(visit_points(
-        probe, part, fit, at,
-        &(PointRequest){
-            dimensions, {columns[0], columns[dimensions - 1]}, false, take_histogram, &filling},
-        err));
+    TRY(visit_points(probe, part, fit, at,
+                     &(PointRequest){dimensions,
+                                     {columns[0], columns[dimensions - 1]},
+                                     false,
+                                     take_histogram,
+                                     &filling,
+                                     probe->rough},
+                     err));
     for (size_t c = 0; c < cells; c++)
         density[c] /= filling.total * binning_cell_size(binning);
     return true;

@@ -8,6 +8,7 @@ typedef struct {
     const Model *model;
     Arena *arena;
     void **cursors; /* per part, opened on first use */
+    bool rough;     /* its histograms are coarse, or their noise is no concern */
 } Probe;
 
 bool probe_open(Probe *probe, const Model *model, Arena *arena, Error *err) MUST_CHECK;

@@ -6,17 +6,15 @@
 #include "core/density/method.h"
 #include "core/density/multihistogram.h"
 
-enum { MOST_ITERATIONS = 100, LONGEST_RUN = 2000 };
+enum { LONGEST_RUN = 2000 };
 #define FEWEST_SHARED_ROWS 2.0
-/* Newton's method doubles the digits, so the step after these leaves nothing that matters. */
-#define CENTRAL_TOLERANCE 1e-7
-#define REPLICA_TOLERANCE 1e-3
 
 typedef struct {
     size_t rows;
     Series column[MAX_OBSERVABLES + 1];
     Blocks blocks;
-    bool linked; /* to the next site */
+    double range[2], width; /* of the lead column */
+    bool linked;            /* to the next site */
 } Site;
 
 typedef struct {
@@ -48,7 +46,10 @@ static void attach_members(Reweighting *fit) {
         for (size_t s = grid->family[f].first; s < grid->family[f].first + grid->family[f].count;
              s++) {
             fit->member[s].x = fit->site[s].column[fit->schema->lead].values;
+            fit->member[s].column = fit->site[s].column;
             fit->member[s].blocks = fit->site[s].blocks;
+            fit->member[s].width = fit->site[s].width;
+            memcpy(fit->member[s].range, fit->site[s].range, sizeof fit->site[s].range);
             fit->member[s].slope = slope_at(fit, f, grid_site(grid, s)[fit->schema->coupling]);
         }
 }
@@ -56,7 +57,7 @@ static void attach_members(Reweighting *fit) {
 typedef struct {
     Reweighting fit;
     bool central;
-    size_t next_site, iterations;
+    size_t next_site;
     double residual;
 } Solving;
 
@@ -77,10 +78,13 @@ static bool start(const FitProblem *problem, Arena *arena, void **state, Error *
         memcpy(site->column, ensemble->column, sizeof site->column);
         for (size_t b = 0; b < site->blocks.count; b++)
             rows += multiplicity[b] * (double)(site->blocks.edge[b + 1] - site->blocks.edge[b]);
-        fit->member[s] = (Member){.multiplicity = multiplicity,
-                                  .rows = rows,
-                                  .mean = ensemble->mean,
-                                  .width = ensemble->width};
+        fit->member[s] =
+            (Member){.multiplicity = multiplicity, .rows = rows, .mean = ensemble->mean};
+        Axis range = axis_empty(1);
+        axis_cover(&range, ensemble_lead(batch->schema, ensemble), site->rows);
+        site->range[0] = range.low;
+        site->range[1] = range.high;
+        site->width = ensemble->width;
     }
     attach_members(fit);
     return true;
@@ -105,22 +109,15 @@ static bool link_run(Reweighting *fit, size_t first, Error *err) {
 static bool step(void *state, TaskReport *report, FitSummary *summary, Error *err) {
     Solving *solving = state;
     Reweighting *fit = &solving->fit;
-    if (solving->iterations++ == 0)
-        return link_run(fit, solving->next_site, err);
+    TRY(link_run(fit, solving->next_site, err));
     Run run = run_around(fit, solving->next_site);
     double residual;
-    TRY(run_improve(&run, &residual, err));
-    if (residual > (solving->central ? CENTRAL_TOLERANCE : REPLICA_TOLERANCE))
-        return solving->iterations < MOST_ITERATIONS ||
-               FAIL(ERROR_INVALID,
-                    "the reweighting equations at %s did not converge: the residual is %.2g after "
-                    "%d steps",
-                    schema_describe(fit->schema, grid_site(fit->grid, solving->next_site),
-                                    fit->grid->scan)
-                        .text,
-                    residual, MOST_ITERATIONS);
+    if (!run_solve(&run, &residual, err))
+        return FAIL_IN(
+            "at %s",
+            schema_describe(fit->schema, grid_site(fit->grid, solving->next_site), fit->grid->scan)
+                .text);
     solving->residual = fmax(solving->residual, residual);
-    solving->iterations = 0;
     for (size_t k = 0; k < run.count; k++)
         summary->rows_trained += fit->site[solving->next_site++].rows;
     report->progress = (double)solving->next_site / (double)fit->grid->sites;
@@ -134,6 +131,8 @@ static bool step(void *state, TaskReport *report, FitSummary *summary, Error *er
 
 static void site_codec(Codec *codec, const Schema *schema, Site *site) {
     codec_flag(codec, &site->linked);
+    codec_block(codec, site->range, sizeof site->range);
+    codec_real(codec, &site->width);
     codec_size(codec, &site->rows, UINT32_MAX);
     codec_size(codec, &site->blocks.count, site->rows);
     Bytes edges = {(const char *)site->blocks.edge, (site->blocks.count + 1) * sizeof(size_t)};
@@ -215,73 +214,128 @@ static bool supports(const void *central, const double *at, Error *err) {
     return find_site(central, at, &(size_t){0}, &(size_t){0}, err);
 }
 
-enum { PROBES_PER_SITE = 16 };
+/* Points of one run of one fit, with their log weights at slope 0: bins for moments, rows
+ * otherwise. */
+typedef struct {
+    Arena arena;
+    const Member *run;
+    size_t column, count;
+    Condensed bins;
+    double *nodes, *log_weights;
+} Prepared;
 
 typedef struct {
     const Reweighting *central;
-    /* For one run of one fit: every row's log weight at slope 0, and a few rows that span them. */
-    const Member *prepared;
-    Buffer *log_weights, *probes;
+    Prepared binned, rows;
     /* For sampling at one point: the rows' cumulative weights. */
     Buffer *cumulative;
     double sampled_at[MAX_PARAMETERS];
 } Cursor;
 
-typedef struct {
-    double x, log_weight;
-} ProbeRow;
+static void close_cursor(void *opened) {
+    Cursor *cursor = opened;
+    arena_release(&cursor->binned.arena);
+    arena_release(&cursor->rows.arena);
+}
 
 static bool open_cursor(const void *central, Arena *arena, void **opened, Error *err) {
     Cursor *cursor = *opened = NEW(arena, Cursor, 1);
     cursor->central = central;
-    cursor->log_weights = CHECKED(buffer_new(arena, err));
-    cursor->probes = CHECKED(buffer_new(arena, err));
     cursor->cumulative = CHECKED(buffer_new(arena, err));
-    return true;
+    return arena_defer(arena, close_cursor, cursor, err);
 }
 
 static size_t rows_of(const Member *member) {
     return member->blocks.edge[member->blocks.count];
 }
 
-static bool prepare(Cursor *cursor, const Run *run, Error *err) {
-    if (cursor->prepared == run->member)
+static bool prepare_bins(Prepared *binned, const Run *run, size_t column, Error *err) {
+    if (binned->run == run->member && binned->column == column)
         return true;
-    cursor->prepared = NULL;
-    cursor->log_weights->size = cursor->probes->size = 0;
-    for (const Member *m = run->member; m < run->member + run->count; m++) {
-        double *out = (double *)buffer_room(cursor->log_weights, rows_of(m) * sizeof *out);
-        TRY(buffer_check(cursor->log_weights, err));
-        cursor->log_weights->size += rows_of(m) * sizeof *out;
-        for (size_t b = 0; b < m->blocks.count; b++)
-            for (size_t i = m->blocks.edge[b]; m->multiplicity[b] > 0 && i < m->blocks.edge[b + 1];
-                 i += REWEIGHT_BLOCK)
-                run_log_weights(run, m->x + i, min_size(REWEIGHT_BLOCK, m->blocks.edge[b + 1] - i),
-                                out + i);
-        Axis range = axis_empty(PROBES_PER_SITE - 1);
-        axis_cover(&range, m->x, rows_of(m));
-        for (size_t p = 0; p < PROBES_PER_SITE; p++) {
-            ProbeRow probe = {axis_position(&range, (double)p)};
-            run_log_weights(run, &probe.x, 1, &probe.log_weight);
-            buffer_append(cursor->probes, &probe, sizeof probe);
-        }
-    }
-    TRY(buffer_check(cursor->probes, err));
-    cursor->prepared = run->member;
+    arena_release(&binned->arena);
+    *binned = (Prepared){.column = column};
+    TRY(run_condense(run, column, &binned->arena, &binned->bins, &binned->nodes, err));
+    binned->count = binned->bins.axis.bins * BIN_NODES;
+    binned->log_weights = NEW(&binned->arena, double, binned->count);
+    run_log_weights(run, binned->nodes, binned->count, binned->log_weights);
+    binned->run = run->member;
     return true;
 }
 
-static void emit(const Site *site, size_t first, size_t count, const double *weight,
-                 const PointRequest *request) {
-    const Series *series = &site->column[request->column[0]];
+static bool prepare_rows(Prepared *rows, const Run *run, Error *err) {
+    if (rows->run == run->member)
+        return true;
+    arena_release(&rows->arena);
+    *rows = (Prepared){0};
+    for (const Member *m = run->member; m < run->member + run->count; m++)
+        rows->count += rows_of(m);
+    double *out = rows->log_weights = NEW(&rows->arena, double, rows->count);
+    for (const Member *m = run->member; m < run->member + run->count; out += rows_of(m++))
+        for (size_t b = 0; b < m->blocks.count; b++)
+            if (m->multiplicity[b] > 0)
+                run_log_weights(run, m->x + m->blocks.edge[b],
+                                m->blocks.edge[b + 1] - m->blocks.edge[b], out + m->blocks.edge[b]);
+    rows->run = run->member;
+    return true;
+}
+
+static double largest_exponent(const double *log_weights, const double *x, size_t count,
+                               double slope, double largest) {
+    for (size_t i = 0; i < count; i++)
+        largest = log_weights[i] + slope * x[i] > largest ? log_weights[i] + slope * x[i] : largest;
+    return largest;
+}
+
+static void emit_bins(const Prepared *binned, double slope, const PointRequest *request) {
+    const double largest =
+        largest_exponent(binned->log_weights, binned->nodes, binned->count, slope, -INFINITY);
+    MomentSums total = {0};
+    for (size_t i = 0; i < binned->count; i += BIN_NODES) {
+        double weights[BIN_NODES];
+        if (binned->log_weights[i] + slope * binned->nodes[i] < largest - NEGLIGIBLE_LOG)
+            continue;
+        kernels()->sums->tilt(weights, binned->log_weights + i, binned->nodes + i, slope, -largest,
+                              BIN_NODES);
+        const MomentSums point = condensed_point(&binned->bins, i / BIN_NODES, weights);
+        moments_merge(&total, &point);
+    }
+    request->take(request->sink, &(Points){.summed = &total});
+}
+
+static void emit_block(const Member *member, size_t first, size_t count, const double *log_weights,
+                       double slope, double shift, const PointRequest *request) {
+    const Series *series = &member->column[request->column[0]];
     const bool noisy = request->for_moments && series->spread[0];
-    const double *spread[SPREADS];
+    const double *spread[SPREADS],
+        *second = member->column[request->column[request->columns - 1]].values;
     for (size_t k = 0; noisy && k < SPREADS; k++)
         spread[k] = series->spread[k] + first;
-    const double *second = site->column[request->column[request->columns - 1]].values;
+    double weight[REWEIGHT_BLOCK];
+    kernels()->sums->tilt(weight, log_weights, member->x + first, slope, shift, count);
     request->take(
         request->sink,
         &(Points){count, weight, {series->values + first, second + first}, noisy ? spread : NULL});
+}
+
+static void emit_rows(const Prepared *rows, const Run *run, double slope,
+                      const PointRequest *request) {
+    const Member *end = run->member + run->count;
+    double largest = -INFINITY;
+    for (int pass = 0; pass < 2; pass++) {
+        const double *log_weights = rows->log_weights;
+        for (const Member *m = run->member; m < end; log_weights += rows_of(m++))
+            for (size_t b = 0; b < m->blocks.count; b++)
+                for (size_t i = m->blocks.edge[b];
+                     m->multiplicity[b] > 0 && i < m->blocks.edge[b + 1]; i += REWEIGHT_BLOCK) {
+                    const size_t count = min_size(REWEIGHT_BLOCK, m->blocks.edge[b + 1] - i);
+                    if (pass == 0)
+                        largest =
+                            largest_exponent(log_weights + i, m->x + i, count, slope, largest);
+                    else
+                        emit_block(m, i, count, log_weights + i, slope,
+                                   log(m->multiplicity[b]) - largest, request);
+                }
+    }
 }
 
 static bool points(void *opened, const void *chosen, const double *at, const PointRequest *request,
@@ -291,27 +345,17 @@ static bool points(void *opened, const void *chosen, const double *at, const Poi
     size_t family, site;
     TRY(find_site(fit, at, &family, &site, err));
     const Run run = run_around(fit, site);
-    TRY(prepare(cursor, &run, err));
     const double slope = slope_at(fit, family, at[fit->grid->scan]);
-    double largest = -INFINITY;
-    for (const ProbeRow *p = (const ProbeRow *)cursor->probes->data;
-         (const char *)p < cursor->probes->data + cursor->probes->size; p++)
-        largest = fmax(largest, p->log_weight + slope * p->x);
-
-    const double *log_weight = (const double *)cursor->log_weights->data;
-    for (const Member *m = run.member; m < run.member + run.count; log_weight += rows_of(m++))
-        for (size_t b = 0, end; b < m->blocks.count; b = end) {
-            for (end = b + 1; end < m->blocks.count && m->multiplicity[end] == m->multiplicity[b];)
-                end++;
-            const double shift = log(m->multiplicity[b]) - largest;
-            for (size_t i = m->blocks.edge[b]; m->multiplicity[b] > 0 && i < m->blocks.edge[end];
-                 i += REWEIGHT_BLOCK) {
-                double weight[REWEIGHT_BLOCK];
-                const size_t count = min_size(REWEIGHT_BLOCK, m->blocks.edge[end] - i);
-                kernels()->sums->tilt(weight, log_weight + i, m->x + i, slope, shift, count);
-                emit(&fit->site[m - fit->member], i, count, weight, request);
-            }
-        }
+    /* Beyond the simulated couplings the weights grow too steep for the bins. */
+    const bool between =
+        (slope - run.member->slope) * (slope - run.member[run.count - 1].slope) <= 0;
+    if (request->for_moments && between) {
+        TRY(prepare_bins(&cursor->binned, &run, request->column[0], err));
+        emit_bins(&cursor->binned, slope, request);
+    } else {
+        TRY(prepare_rows(&cursor->rows, &run, err));
+        emit_rows(&cursor->rows, &run, slope, request);
+    }
     return true;
 }
 

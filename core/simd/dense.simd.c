@@ -3,53 +3,43 @@
 
 #include "core/base/numeric.h"
 
-/* Tiles as large as the register file allows. */
+/* The fastest tiles at a flow's shapes, as measured. */
 enum {
-    TILE_OUTPUTS = 6,
+    TILE_OUTPUTS = WIDTH == 16 ? 4 : 6,
     TILE_VECTORS = WIDTH == 16 ? 4 : 2,
     DOT_OUTPUTS = WIDTH == 16 ? 4 : 2,
     DOT_INPUTS = 4,
 };
 
+#define EACH_IN_TILE(statement) \
+    UNROLL for (int o = 0; o < outputs; o++) UNROLL for (int v = 0; v < vectors; v++) statement
+
 INLINE void product_tile(const Product *p, size_t first, size_t column, int outputs, int vectors) {
     Floats sum[TILE_OUTPUTS][TILE_VECTORS];
     float *const out = p->out.data + first * p->out.stride + column;
-    const size_t out_stride = p->out.stride;
-    UNROLL for (int o = 0; o < outputs; o++) {
-        UNROLL for (int v = 0; v < vectors; v++) {
-            const size_t group = (column + v * WIDTH) / LANES;
-            sum[o][v] = p->bias
-                            ? splat(p->bias[(first + o) * p->bias_stride + group * p->bias_step])
-                            : load(out + o * out_stride + v * WIDTH);
-        }
+    if (!p->bias) {
+        EACH_IN_TILE(sum[o][v] = load(out + o * p->out.stride + v * WIDTH));
+    } else if (p->bias_step) {
+        const float *bias = p->bias + first * p->bias_stride + column / LANES;
+        EACH_IN_TILE(sum[o][v] = splat(bias[o * p->bias_stride + v * WIDTH / LANES]));
+    } else {
+        EACH_IN_TILE(sum[o][v] = splat(p->bias[(first + o) * p->bias_stride]));
     }
     const float *in = p->in.data + column, *weights = p->weights + first * p->output_step;
     for (size_t i = 0; i < p->inputs; i++, in += p->in.stride, weights += p->input_step) {
         Floats x[TILE_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) {
-            x[v] = load(in + v * WIDTH);
-        }
-        UNROLL for (int o = 0; o < outputs; o++) {
-            UNROLL for (int v = 0; v < vectors; v++) {
-                sum[o][v] += weights[o * p->output_step] * x[v];
-            }
-        }
+        UNROLL for (int v = 0; v < vectors; v++) x[v] = load(in + v * WIDTH);
+        EACH_IN_TILE(sum[o][v] += weights[o * p->output_step] * x[v]);
     }
-    const Floats floor = splat(p->relu ? 0 : -INFINITY);
-    UNROLL for (int o = 0; o < outputs; o++) {
-        UNROLL for (int v = 0; v < vectors; v++) {
-            store(out + o * out_stride + v * WIDTH, keep(~(sum[o][v] < floor), sum[o][v]));
-        }
-    }
+    if (p->relu)
+        EACH_IN_TILE(sum[o][v] = keep(~(sum[o][v] < 0), sum[o][v]));
+    EACH_IN_TILE(store(out + o * p->out.stride + v * WIDTH, sum[o][v]));
 }
 
 INLINE void product_strip(const Product *p, size_t column, int vectors) {
     size_t first = 0;
-    /* Eight outputs run faster as two tiles of four than as six and two. */
-    for (; first + TILE_OUTPUTS <= p->outputs && first + 8 != p->outputs; first += TILE_OUTPUTS)
+    for (; first + TILE_OUTPUTS <= p->outputs; first += TILE_OUTPUTS)
         product_tile(p, first, column, TILE_OUTPUTS, vectors);
-    for (; first + 4 <= p->outputs; first += 4)
-        product_tile(p, first, column, 4, vectors);
     for (; first + 2 <= p->outputs; first += 2)
         product_tile(p, first, column, 2, vectors);
     if (first < p->outputs)

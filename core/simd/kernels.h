@@ -20,7 +20,8 @@ static inline Matrix matrix_from(Matrix matrix, size_t feature) {
 }
 
 /* out[o][c] = start + sum over i of weight(o, i) * in[i][c]. The start is out[o][c] itself if
- * `bias` is NULL, and otherwise bias[o * bias_stride + (c / LANES) * bias_step]. */
+ * `bias` is NULL, and otherwise bias[o * bias_stride + (c / LANES) * bias_step]; that step is 0
+ * or 1. */
 typedef struct {
     Matrix out, in;
     size_t outputs, inputs, columns;
@@ -99,6 +100,7 @@ typedef struct {
     /* values = min(values, slope * x + shift) */
     void (*lower_to_line)(double *values, const double *x, double slope, double shift,
                           size_t count);
+    void (*widen)(const double *values, size_t count, double *low, double *high);
     void (*log)(double *values, size_t count);
     /* sums = the weights' total, their total square, the mean, and the sums of weight times
      * (x - mean)^2, ^3 and ^4 */

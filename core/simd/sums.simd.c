@@ -1,6 +1,8 @@
 /* Double-precision passes over rows, for statistics and reweighting. */
 #include "core/simd/vector.h"
 
+#include <math.h>
+
 static double dot(const double *a, const double *b, size_t count) {
     enum { STREAMS = 4 };
     Doubles sum[STREAMS] = {0};
@@ -34,6 +36,20 @@ static void lower_to_line(double *restrict values, const double *restrict x, dou
     }
 }
 
+static void widen(const double *values, size_t count, double *low, double *high) {
+    Doubles lows = *low - (Doubles){0}, highs = *high - (Doubles){0};
+    size_t i = 0;
+    for (; i + DOUBLE_WIDTH <= count; i += DOUBLE_WIDTH) {
+        const Doubles x = load_doubles(values + i, DOUBLE_WIDTH);
+        lows = (Doubles)choose((Mask)(x < lows), (Floats)x, (Floats)lows);
+        highs = (Doubles)choose((Mask)(x > highs), (Floats)x, (Floats)highs);
+    }
+    for (size_t lane = 0; lane < DOUBLE_WIDTH; lane++) {
+        *low = fmin(*low, i + lane < count ? fmin(lows[lane], values[i + lane]) : lows[lane]);
+        *high = fmax(*high, i + lane < count ? fmax(highs[lane], values[i + lane]) : highs[lane]);
+    }
+}
+
 static void logarithm(double *values, size_t count) {
     for (size_t i = 0; i < count; i += DOUBLE_WIDTH)
         store_doubles(values + i, count - i,
@@ -64,4 +80,4 @@ static void central_sums(const double *x, const double *weight, size_t count, do
     sums[5] = sum_doubles(fourth);
 }
 
-const SumKernels PER_ISA(sums) = {dot, tilt, lower_to_line, logarithm, central_sums};
+const SumKernels PER_ISA(sums) = {dot, tilt, lower_to_line, widen, logarithm, central_sums};

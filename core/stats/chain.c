@@ -13,19 +13,16 @@ static void add_rows(MomentSums *sums, const Series *series, size_t first, size_
 /* Each row's first-order contribution to a statistic, whose mean has the statistic's error. */
 static void linearise(const Series *series, size_t rows, const double *value, Statistic which,
                       double *out) {
-    const double scale = sqrt(value[VARIANCE]), per_scale = 1 / scale,
-                 per_variance = 1 / value[VARIANCE];
+    const double per_variance = 1 / value[VARIANCE], per_width = sqrt(per_variance);
     for (size_t i = 0; i < rows; i++) {
-        const double z = (series->values[i] - value[MEAN]) * per_scale;
-        const bool noisy = series->spread[0];
-        const double m2 = noisy ? series->spread[0][i] * per_variance : 0;
-        const double m3 = noisy ? series->spread[1][i] * per_variance * per_scale : 0;
-        const double m4 = noisy ? series->spread[2][i] * square(per_variance) : 0;
-        const double z2 = z * z + m2, z3 = z * (z * z + 3 * m2) + m3;
-        const double z4 = z * (z * (z * z + 6 * m2) + 4 * m3) + m4;
-        out[i] = which == VARIANCE   ? value[VARIANCE] * z2
-                 : which == SKEWNESS ? z3 - 3 * z - 1.5 * value[SKEWNESS] * z2
-                                     : z4 - 4 * value[SKEWNESS] * z - 2 * value[KURTOSIS] * z2;
+        double power[SPREADS + 1];
+        series_powers(series, i, value[MEAN], power);
+        const double z = power[0] * per_width, z2 = power[1] * per_variance;
+        out[i] = which == VARIANCE ? power[1]
+                 : which == SKEWNESS
+                     ? power[2] * per_variance * per_width - 3 * z - 1.5 * value[SKEWNESS] * z2
+                     : power[3] * square(per_variance) - 4 * value[SKEWNESS] * z -
+                           2 * value[KURTOSIS] * z2;
     }
 }
 

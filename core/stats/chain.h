@@ -13,6 +13,18 @@ typedef struct {
     const double *values, *spread[SPREADS];
 } Series;
 
+/* A row's noise-free first to fourth powers, about `origin`. */
+static inline void series_powers(const Series *series, size_t row, double origin,
+                                 double power[SPREADS + 1]) {
+    const bool noisy = series->spread[0];
+    const double d = series->values[row] - origin, m2 = noisy ? series->spread[0][row] : 0,
+                 m3 = noisy ? series->spread[1][row] : 0;
+    power[0] = d;
+    power[1] = d * d + m2;
+    power[2] = d * (d * d + 3 * m2) + m3;
+    power[3] = d * (d * (d * d + 6 * m2) + 4 * m3) + (noisy ? series->spread[2][row] : 0);
+}
+
 typedef struct {
     Estimate statistic[STATISTICS];
     Autocorrelation gamma; /* of the values themselves */

@@ -1,19 +1,14 @@
 #include "core/stats/histogram.h"
 
 #include "core/base/numeric.h"
+#include "core/simd/kernels.h"
 
 Axis axis_empty(size_t bins) {
     return (Axis){INFINITY, -INFINITY, bins};
 }
 
 void axis_cover(Axis *axis, const double *values, size_t count) {
-    double low = axis->low, high = axis->high;
-    for (size_t i = 0; i < count; i++) {
-        low = values[i] < low ? values[i] : low;
-        high = values[i] > high ? values[i] : high;
-    }
-    axis->low = low;
-    axis->high = high;
+    kernels()->sums->widen(values, count, &axis->low, &axis->high);
 }
 
 size_t binning_cells(const Binning *binning) {
@@ -25,27 +20,28 @@ double binning_cell_size(const Binning *binning) {
            (binning->dimensions == 2 ? axis_width(&binning->axis[1]) : 1);
 }
 
+/* The bin, or -1 outside the axis. */
+static inline long bin_of(const Axis *axis, double per_width, double x) {
+    const long last = (long)axis->bins - 1,
+               bin = x >= axis->low && x <= axis->high ? (long)((x - axis->low) * per_width) : -1;
+    return bin < last ? bin : last;
+}
+
 double histogram_add(const Binning *binning, const double *const *values, const double *weight,
                      size_t count, double *cells) {
-    const Binning b = *binning;
-    const double per_width[2] = {1 / axis_width(&b.axis[0]),
-                                 b.dimensions == 2 ? 1 / axis_width(&b.axis[1]) : 0};
-    double total = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double w = weight ? weight[i] : 1;
-        size_t cell = 0, d = 0;
-        for (; d < b.dimensions; d++) {
-            const Axis *axis = &b.axis[d];
-            const double x = values[d][i];
-            if (!(x >= axis->low && x <= axis->high))
-                break;
-            cell = cell * axis->bins +
-                   (size_t)(long)clamp((x - axis->low) * per_width[d], 0, (double)axis->bins - 1);
-        }
-        if (d == b.dimensions)
-            cells[cell] += w;
-        total += w;
+    const bool flat = binning->dimensions == 1;
+    const Axis first = binning->axis[0], second = binning->axis[!flat];
+    const double per_first = 1 / axis_width(&first), per_second = 1 / axis_width(&second);
+    const bool has_width = isfinite(per_first) && isfinite(per_second);
+    for (size_t i = 0; has_width && i < count; i++) {
+        const long row = bin_of(&first, per_first, values[0][i]),
+                   column = flat ? 0 : bin_of(&second, per_second, values[1][i]);
+        if (row >= 0 && column >= 0)
+            cells[flat ? row : row * (long)second.bins + column] += weight ? weight[i] : 1;
     }
+    double total = weight ? 0 : (double)count;
+    for (size_t i = 0; weight && i < count; i++)
+        total += weight[i];
     return total;
 }
 
