@@ -140,7 +140,8 @@ static bool upload(Call *call, Error *err) {
                                       query->discard, query->columns},
                         err));
     else
-        return FAIL(ERROR_INVALID, "the body is no tar or zip archive; for a single file, give its "
+        return decompress(&(Bytes){call->body.data, call->body.size}, scratch, err) &&
+               FAIL(ERROR_INVALID, "the body is no tar or zip archive; for a single file, give its "
                                    "parameters in the query, such as ?beta=5.04&am=0.05&ns=6&nt=4");
     TRY(import_publish(&import, &report, err));
     SET(report, "skipped", json_incref(folder.skipped));

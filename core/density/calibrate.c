@@ -9,7 +9,7 @@
 enum { MISFIT_BINS = 10, MISSES = STATISTICS + MISFIT_BINS, PHASE_BINS = 48, MOST_BISECTIONS = 40 };
 #define COVERED_SHARE 0.93
 #define DEEP_VALLEY 0.135 /* two e-foldings: no real chain is trapped by less */
-#define FEWEST_VALLEY_ROWS 5
+enum { FEWEST_VALLEY_ROWS = 5, FEWEST_PASSAGES = 20 };
 
 /* The model error that would bring one comparison within two error bars. */
 static double miss_of(double model, Estimate simulated, double unit) {
@@ -102,8 +102,8 @@ static bool peaks_between(Calibration *calibration, const Ensemble *pair, Peaks 
     return true;
 }
 
-static void judge_phases(const Batch *batch, const Family *family, const Peaks *peaks,
-                         FamilyEvidence *evidence) {
+static void judge_phases(const Batch *batch, bool uses_action, const Family *family,
+                         const Peaks *peaks, FamilyEvidence *evidence) {
     size_t up = 0, down = 0, valley_rows = 0;
     bool both_starts = false;
     for (const Ensemble *e = batch->ensembles + family->first;
@@ -119,7 +119,9 @@ static void judge_phases(const Batch *batch, const Family *family, const Peaks *
     evidence->two_phases = true;
     evidence->tunnellings += up + down;
     evidence->stuck |= deep && !both_starts && !(up && down);
-    evidence->valley_unsampled |= deep && valley_rows < FEWEST_VALLEY_ROWS;
+    /* The peaks' weights come from the valley between them, or from counting many passages. */
+    evidence->valley_unsampled |=
+        uses_action && deep && valley_rows < FEWEST_VALLEY_ROWS && up + down < FEWEST_PASSAGES;
 }
 
 static double steepness(const Ensemble *pair, size_t scan) {
@@ -145,7 +147,8 @@ static bool examine_phases(Calibration *calibration, size_t index, Error *err) {
         Peaks peaks;
         TRY(peaks_between(calibration, &batch->ensembles[e], &peaks, err));
         if (peaks.two)
-            judge_phases(batch, family, &peaks, &calibration->part.evidence.family[index]);
+            judge_phases(batch, calibration->model.method->uses_action, family, &peaks,
+                         &calibration->part.evidence.family[index]);
     }
     return true;
 }

@@ -162,7 +162,7 @@ bool model_locate(const Model *model, const double *given, bool may_extrapolate,
 
 double location_fit_weight(const Location *location, const Fit *fit) {
     if (fit->plan.role == FIT_RESAMPLED)
-        return 1 / (double)location->part->resampled;
+        return location->part->replica_weight;
     const FoldWeights *folds = &location->folds[fit->plan.parameter];
     double weight = 0;
     for (size_t i = 0; fit->plan.role == FIT_LEFT_OUT && i < 2; i++)

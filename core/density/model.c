@@ -1,5 +1,7 @@
 #include "core/density/model.h"
 
+#include <gsl/gsl_cdf.h>
+
 bool evidence_new(const Schema *schema, const Grid *grid, Arena *arena, Evidence *evidence,
                   Error *err) {
     evidence->site = NEW(arena, SiteEvidence, grid->sites);
@@ -68,13 +70,17 @@ bool model_read(Bytes stored, Arena *arena, const Model **result, Error *err) {
     Codec codec = codec_reader(stored, arena);
     model_codec(&codec, model);
     TRY(codec_finish(&codec, err));
-    for (ModelPart *part = model->part; part < model->part + model->parts; part++)
+    for (ModelPart *part = model->part; part < model->part + model->parts; part++) {
         for (Fit *fit = part->fit; fit < part->fit + part->fits; fit++) {
             TRY(fit_load(model->method, &model->schema, &part->grid, part->fit->loaded, arena, fit,
                          err));
             part->resampled += fit->plan.role == FIT_RESAMPLED;
             part->folds[fit->plan.parameter] += fit->plan.role == FIT_LEFT_OUT;
         }
+        const double replicas = (double)max_size(part->resampled, 1);
+        part->replica_weight =
+            square(gsl_cdf_tdist_Pinv(gsl_cdf_ugaussian_P(2), replicas) / 2) / replicas;
+    }
     *result = model;
     return true;
 }

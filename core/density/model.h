@@ -53,6 +53,7 @@ typedef struct {
     size_t fits;
     Fit *fit; /* the central one first */
     size_t resampled, folds[MAX_PARAMETERS];
+    double replica_weight; /* 1 / resampled, widened by Student's t so that two errors cover 95% */
 } ModelPart;
 
 typedef struct {

@@ -109,7 +109,9 @@ def reweighting(report, folder):
     peer, rng, ensembles = run_peer("reweight.py"), np.random.default_rng(0), []
     for beta in np.arange(10) - 4.5:
         action = rng.normal(-beta, 1, 10**5)
-        ensembles.append(({"beta": beta}, np.c_[action, 0.6 * action + rng.normal(0, 0.8, 10**5)]))
+        ensembles.append(
+            ({"beta": beta}, np.c_[action, 0.6 * action + rng.normal(0, 0.8, 10**5)])
+        )
     with Server(folder) as server:
         server.create("gauss", ensembles, "s,pbp", action={"terms": {"s": -1}, "per_site": False})
     with Server(folder, workers=1, cores=CORE) as server:

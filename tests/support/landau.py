@@ -40,10 +40,12 @@ class Landau:
     def response(self, am):
         return -6 * sum(c * power * am ** (power - 1) for c, power in self.ridge)
 
-    def pbp(self, beta, am, phi, bulk):
-        even = self.stiffness * self.mass_slope * phi**2 / 2
-        level = 0.7 + 2 * am + 6 * self.drift * (beta - self.beta_c(am))
-        return level - even + self.response(am) * (self.gap * phi + bulk)
+    def bulk_response(self, am):
+        return self.response(am) + 6 * self.drift / self.bulk
+
+    def pbp(self, am, phi, bulk):
+        mode = self.response(am) * self.gap * phi - self.stiffness * self.mass_slope * phi**2 / 2
+        return 0.7 + 2 * am + mode + self.bulk_response(am) * bulk
 
     def pbp_noise(self, phi, ns):
         return self.noise * (1 - 0.3 * np.tanh(phi)) / np.sqrt(4 * ns**3)
@@ -62,13 +64,17 @@ class Landau:
     def mixture(self, beta, am, ns):
         """pbp is a mixture of Gaussians: their weights, centres and variances."""
         shift, spread = self.bulk_law(beta, am, ns)
-        variances = (self.response(am) * spread) ** 2 + self.pbp_noise(PHI, ns) ** 2
-        return self.weights(beta, am, ns), self.pbp(beta, am, PHI, shift), variances
+        variances = (self.bulk_response(am) * spread) ** 2 + self.pbp_noise(PHI, ns) ** 2
+        return self.weights(beta, am, ns), self.pbp(am, PHI, shift), variances
 
     def exact(self, beta, am, ns):
         w, centres, v = self.mixture(beta, am, ns)
         d = centres - w @ centres
-        m2, m3, m4 = w @ (d**2 + v), w @ (d**3 + 3 * d * v), w @ (d**4 + 6 * d**2 * v + 3 * v**2)
+        m2, m3, m4 = (
+            w @ (d**2 + v),
+            w @ (d**3 + 3 * d * v),
+            w @ (d**4 + 6 * d**2 * v + 3 * v**2),
+        )
         return dict(zip(STATISTICS, (w @ centres, m2, m3 / m2**1.5, m4 / m2**2)))
 
     def bin_densities(self, edges, beta, am, ns):
@@ -90,7 +96,7 @@ class Landau:
 
     def rows(self, phi, rng, beta, am, ns):
         bulk = rng.normal(*self.bulk_law(beta, am, ns), len(phi))
-        pbp = rng.normal(self.pbp(beta, am, phi, bulk), self.pbp_noise(phi, ns))
+        pbp = rng.normal(self.pbp(am, phi, bulk), self.pbp_noise(phi, ns))
         return np.c_[0.5 + self.drift * am + self.gap * phi + bulk, pbp]
 
     def draw(self, count, rng, **at):
@@ -107,6 +113,11 @@ class Landau:
             index = np.where(threshold < logs[proposal] - logs[index], proposal, index)
             history.append(index)
         return [self.rows(phi, rng, **at) for phi in PHI[np.array(history[-count:]).T]]
+
+    def sticky_chains(self, count, rng, tau=100, streams=4, **at):
+        """Chains that draw a fresh row only now and then, so that every tau_int is `tau`."""
+        fresh = rng.random((streams, count)) < 1 / (tau + 0.5)
+        return [self.draw(count + 1, rng, **at)[np.cumsum(moves)] for moves in fresh]
 
     def grid(self, seed, count=2000, masses=MASSES, sizes=SIZES, offsets=OFFSETS, draw=None):
         rng, ensembles = np.random.default_rng(seed), []

@@ -188,7 +188,8 @@ bool conditional_misfit(const ConditionalFit *fit, double *misfit, Error *err) {
             MomentSums sums = {0};
             conditional_residuals(fit, site, residuals);
             moments_add(&sums, residuals, NULL, NULL, site->ensemble->streams.rows);
-            *misfit += square(sums.mean) * sums.weight / (2 * fit->tau[f]);
+            *misfit +=
+                fmin(square(sums.mean) * sums.weight / (2 * fit->tau[f]), LARGEST_SQUARED_PULL);
         }
     *misfit /= sites;
     return true;

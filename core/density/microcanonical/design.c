@@ -277,8 +277,9 @@ void design_context(const Design *design, SurfaceKind kind, const double *at, Co
                              : polynomial[a].value[degree];
         }
         for (size_t k = 0; k < design_volume_terms(design, kind); k++) {
-            context->level[k * masses + t] = kind == SURFACE_ENTROPY ? 0 : per_site[k] * level;
-            context->shape[k * masses + t] = per_site[k] * shape;
+            const double size_term = k && design->bulk_only ? 0 : per_site[k];
+            context->level[k * masses + t] = kind == SURFACE_ENTROPY ? 0 : size_term * level;
+            context->shape[k * masses + t] = size_term * shape;
         }
     }
 }

@@ -41,6 +41,7 @@ typedef struct {
     bool discrete; /* P takes only the nodes' values */
     double central_coupling, smallest_volume, dimension;
     size_t volume_terms, mass_terms, shape_mass_terms;
+    bool bulk_only; /* while fitting to what is left of one size: the other terms stay zero */
     MassAxis mass[MAX_CONDITIONS];
     size_t degree[MAX_MASS_TERMS][MAX_CONDITIONS];
     size_t law_axis; /* the mass axis named am, or MAX_CONDITIONS */

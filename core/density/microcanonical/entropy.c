@@ -227,15 +227,18 @@ void entropy_misfit(const EntropyFit *fit, double misfit[2]) {
             MomentSums model = {0};
             distribute(fit, site, entropy, probability);
             moments_add(&model, fit->nodes, probability, NULL, design->nodes);
-            const double samples = (double)site->used.count / (2 * fit->tau[f]),
+            const double samples = (double)site->used.count /
+                                   (2 * fmax(fit->tau[f], site->ensemble->tau)),
                          variance = model.central[0];
             const double offset =
                 site->unit * site->ensemble->mean - middle_of(design) - model.mean;
-            misfit[0] += samples * square(offset) / variance;
+            const double excess =
+                square(site->unit * site->ensemble->width) + square(offset) - variance;
+            misfit[0] += fmin(samples * square(offset) / variance, LARGEST_SQUARED_PULL);
             misfit[1] +=
-                samples *
-                square(square(site->unit * site->ensemble->width) + square(offset) - variance) /
-                fmax(model.central[2] - square(variance), 0.01 * square(variance));
+                fmin(samples * square(excess) /
+                         fmax(model.central[2] - square(variance), 0.01 * square(variance)),
+                     LARGEST_SQUARED_PULL);
         }
     }
     misfit[0] /= sites;

@@ -7,6 +7,7 @@
 enum { FREE_ROUNDS = 3, FIXED_ROUNDS = 1, ADAPTATIONS = 4 };
 #define LOOSEST_MEASUREMENT 0.15 /* relative */
 #define CONFIRMING_PULL 4.0
+#define SMALLEST_DIFFERENCE 0.01 /* between two normalisations; less is the chains' own bias */
 
 typedef struct {
     const char *name;
@@ -116,7 +117,9 @@ static bool measure_factor(MassLaw *law, const Quadratic *unscaled, Quadratic *w
 
 static void confirm(MassLaw *law) {
     const double relative_error = law->measured.error / law->measured.value;
-    double nearest = relative_error < LOOSEST_MEASUREMENT ? CONFIRMING_PULL * relative_error : 0;
+    double nearest = relative_error < LOOSEST_MEASUREMENT
+                         ? fmax(CONFIRMING_PULL * relative_error, SMALLEST_DIFFERENCE)
+                         : 0;
     for (const Normalisation *n = NORMALISATIONS; n < NORMALISATIONS + COUNT_OF(NORMALISATIONS);
          n++) {
         const double factor = factor_of(law->entropy->rows->design, n),

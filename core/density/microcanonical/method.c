@@ -61,6 +61,14 @@ static bool list_rows(Fitting *fitting, Error *err) {
     return true;
 }
 
+static bool has_one_volume_left(const FitProblem *problem, const Design *design) {
+    Axis volumes = axis_empty(1);
+    for (size_t s = 0; s < design->grid->sites; s++)
+        axis_cover(&volumes, &(double){design_volume(design, grid_site(design->grid, s))},
+                   !problem->left_out[s]);
+    return volumes.low == volumes.high;
+}
+
 static bool start(const FitProblem *problem, Arena *arena, void **state, Error *err) {
     const Settings *chosen = problem->settings;
     Fitting *fitting = *state = NEW(arena, Fitting, 1);
@@ -68,6 +76,7 @@ static bool start(const FitProblem *problem, Arena *arena, void **state, Error *
     fitting->problem = problem;
     fitting->arena = arena;
     TRY(design_choose(problem->batch, chosen->intervals, chosen->volume_terms, design, err));
+    design->bulk_only = has_one_volume_left(problem, design);
     TRY(smooth_basis(&design->knots, &fitting->basis, err) &&
         smooth_basis(&design->shape_knots, &fitting->shape_basis, err));
     TRY(list_rows(fitting, err) &&
@@ -148,8 +157,8 @@ static bool check_misfit(Fitting *fitting, FitSummary *summary, Error *err) {
         return true;
     return FAIL(ERROR_INVALID,
                 "the exact laws do not fit the ensembles' own %s %s: the mean squared pull is "
-                "%.3g, and at most %g is allowed. Check the action and its normalisation, and each "
-                "ensemble's parameters",
+                "%.3g, and at most %g is allowed. Check the action and its normalisation, each "
+                "ensemble's parameters, and whether chains are stuck in one phase",
                 worst == 1 ? "variances of" : "averages of",
                 worst < 2 ? "the action"
                           : design->schema->observable[design->variable[worst - 2]].name,

@@ -7,6 +7,9 @@
 /* A mean squared pull above this means that the laws do not hold for the data. */
 #define LARGEST_MISFIT 3.0
 
+/* Wrong laws show in most ensembles, so one stuck chain may add only this much. */
+#define LARGEST_SQUARED_PULL 16.0
+
 typedef struct {
     const Ensemble *ensemble;
     const double *lead;

@@ -1,0 +1,43 @@
+/* What the unit tests share. */
+#pragma once
+
+#include <criterion/criterion.h>
+#include <gsl/gsl_errno.h>
+#include <string.h>
+
+#include "core/base/arena.h"
+#include "core/base/numeric.h"
+#include "core/simd/random.h"
+
+/* Defines a test whose body has `arena` and `err`, may use TRY and NEW, and ends `return true`. */
+#define CASE(suite, name)                                           \
+    static bool suite##_##name##_body(Arena *arena, Error *err);    \
+    Test(suite, name) {                                             \
+        SCRATCH(arena);                                             \
+        Error problem = {0};                                        \
+        gsl_set_error_handler_off();                                \
+        const bool passed = suite##_##name##_body(arena, &problem); \
+        cr_expect(passed, "%s", problem.message);                   \
+    }                                                               \
+    static bool suite##_##name##_body(Arena *arena, Error *err)
+
+static inline void expect_close(const char *what, double actual, double expected,
+                                double tolerance) {
+    cr_expect(fabs(actual - expected) <= tolerance, "%s is %.12g, not %.12g +- %.3g", what, actual,
+              expected, tolerance);
+}
+#define EXPECT_NEAR(actual, expected, tolerance) expect_close(#actual, actual, expected, tolerance)
+
+static inline void expect_true(const char *what, bool holds) {
+    cr_expect(holds, "%s", what);
+}
+#define EXPECT(condition) expect_true(#condition, condition)
+
+static inline void expect_refusal(bool succeeded, const Error *err, const char *words) {
+    cr_expect(!succeeded && strstr(err->message, words), "expected a refusal with '%s', got '%s'",
+              words, succeeded ? "success" : err->message);
+}
+
+static inline Random test_random(uint64_t index) {
+    return random_stream(2027, RANDOM_SAMPLES, index);
+}
