@@ -11,7 +11,6 @@ from support.server import PROGRAM, ROOT
 
 DATA = Path(os.environ.get("LATFLOW_DATA", ROOT.parent / "shared/data"))
 ISING_ACTION = '{"coupling": "beta", "terms": {"m": 1}, "per_site": true}'
-INNER = [(5.025, 0.05, 6), (5.03, 0.07, 4), (5.13, 0.1, 6), (5.14, 0.1, 8), (5.26, 0.2, 6)]
 
 
 def rms(values):
@@ -31,22 +30,38 @@ def import_ising(server):
     return server.get("/v1/datasets/ising")["ensembles"]
 
 
-def five_left_out(server, report):
-    def place(ensemble):
-        return tuple(ensemble["parameters"][name] for name in ("beta", "am", "ns"))
+def misses_without(server, method, left_out):
+    """Of the mean and the width of pbp, and the simulation's own error of the mean, in widths."""
+    ids, misses = [ensemble["id"] for ensemble in left_out], []
+    server.run("train", dataset="nf4", method=method, exclude=ids, replicas=1)
+    for ensemble in left_out:
+        truth = server.get(f"/v1/ensembles/{ensemble['id']}/moments", observable="pbp")
+        pbp = server.samples("nf4", 10**5, **ensemble["parameters"])[:, 1]
+        found = [pbp.mean() - truth["mean"]["value"], pbp.std(), truth["mean"]["error"]]
+        misses.append(np.array(found) / truth["variance"]["value"] ** 0.5 - [0, 1, 0])
+    return misses
 
-    left_out = [e for e in server.import_example() if place(e) in INNER]
+
+def five_left_out(server, report):
+    """Each family has five couplings. Every inner one is left out once, five at a time."""
+    ensembles = server.import_example()
+    ensembles.sort(key=lambda e: [e["parameters"][name] for name in ("ns", "am", "beta")])
     for method in ("maf", "spline", "microcanonical"):
-        ids, means, widths = [e["id"] for e in left_out], [], []
-        server.run("train", dataset="nf4", method=method, exclude=ids, replicas=1)
-        for ensemble in left_out:
-            truth = server.get(f"/v1/ensembles/{ensemble['id']}/moments", observable="pbp")
-            pbp = server.samples("nf4", 10**5, **ensemble["parameters"])[:, 1]
-            width = truth["variance"]["value"] ** 0.5
-            means.append((pbp.mean() - truth["mean"]["value"]) / width)
-            widths.append(pbp.std() / width - 1)
-        report.add(f"QCD, five left out, {method}: rms miss of the mean", rms(means), at_most=0.25)
-        report.add(f"QCD, five left out, {method}: of the width", rms(widths), at_most=0.25)
+        misses = {}
+        for rank in (1, 2, 3):
+            for half in (0, 1):
+                left_out = ensembles[rank::5][half::2]
+                misses[rank, half] = misses_without(server, method, left_out)
+        groups = {
+            "central couplings": misses[2, 0] + misses[2, 1],
+            "all inner couplings": sum(misses.values(), []),
+        }
+        for group, found in groups.items():
+            mean, width, noise = np.sqrt(np.mean(np.square(found), 0))
+            name = f"QCD, {method}, {group}"
+            report.add(f"{name}: rms miss of the mean", mean, at_most=0.25)
+            report.add(f"{name}: of the width", width, at_most=0.25)
+            report.add(f"{name}: the data's own error", noise)
 
 
 def mass_left_out(server, report):
