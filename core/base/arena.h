@@ -27,13 +27,16 @@ char *arena_print(Arena *arena, Error *err, const char *format, ...) PRINTF_LIKE
     Arena *const name = &name##_storage
 
 /* The pointer's value; if it is NULL the enclosing function returns false. */
-#define CHECKED(pointer)                         \
-    __extension__({                              \
-        __auto_type checked_pointer = (pointer); \
-        if (!checked_pointer)                    \
-            return false;                        \
-        checked_pointer;                         \
+#define CHECKED(pointer) CHECKED_AS(pointer, JOINED(checked_, __COUNTER__))
+#define CHECKED_AS(pointer, name)     \
+    __extension__({                   \
+        __auto_type name = (pointer); \
+        if (!name)                    \
+            return false;             \
+        name;                         \
     })
+#define JOINED(a, b) JOINED_TOKENS(a, b)
+#define JOINED_TOKENS(a, b) a##b
 
 #define NEW(arena, type, count) ((type *)CHECKED(arena_array(arena, count, sizeof(type), err)))
 #define PRINT(arena, ...) CHECKED(arena_print(arena, err, __VA_ARGS__))

@@ -5,10 +5,6 @@
 #define FEWEST_EFFECTIVE_ROWS 15.0
 #define LARGEST_BRIDGING_ERROR 0.15 /* standard deviations */
 
-double misfit_unit(Statistic statistic, double variance) {
-    return statistic == MEAN ? sqrt(variance) : statistic == VARIANCE ? variance : 1;
-}
-
 bool location_has_errors(const Location *location, Notes *notes) {
     if (!location->part->resampled)
         notes_add(notes, "the model was trained with one replica, so it has no errors");
@@ -21,17 +17,19 @@ bool moments_gather(Probe *probe, const Location *location, size_t fit, size_t c
         return true;
     const Fit *source = &location->part->fit[fit];
     const double weight = location_fit_weight(location, source);
-    double value[STATISTICS];
     if (fit && weight == 0)
         return true;
-    TRY(probe_moments(probe, location, source, column, value, fit ? NULL : &moments->effective_rows,
-                      err));
+    FitMoments found;
+    TRY(probe_moments(probe, location, source, column, &found, err));
+    if (fit == 0)
+        moments->effective_rows = found.effective_points;
     double *squares =
         source->plan.role == FIT_RESAMPLED ? moments->statistical_error : moments->model_error;
     for (Statistic s = MEAN; s < STATISTICS; s++) {
         if (fit == 0)
-            moments->statistic[s].value = value[s];
-        squares[s] += weight * square(value[s] - moments->statistic[s].value);
+            moments->statistic[s].value = found.statistic[s];
+        squares[s] += weight * square(found.statistic[s] - moments->statistic[s].value) +
+                      square(found.misfit[s]);
     }
     return true;
 }
@@ -73,12 +71,13 @@ bool moments_conclude(Location *location, size_t column, PointMoments *moments, 
         has_errors = false;
     }
     for (Statistic s = MEAN; s < STATISTICS; s++) {
-        const double misfit = is_observable ? location->part->evidence.misfit[column].statistic[s] *
-                                                  misfit_unit(s, fabs(variance))
-                                            : 0;
         moments->statistical_error[s] = has_errors ? sqrt(moments->statistical_error[s]) : NAN;
-        moments->model_error[s] = has_errors ? sqrt(moments->model_error[s] + square(misfit)) : NAN;
+        moments->model_error[s] = has_errors ? sqrt(moments->model_error[s]) : NAN;
         moments->statistic[s].error = hypot(moments->statistical_error[s], moments->model_error[s]);
+        if (has_errors && variance > 0 && !isfinite(moments->statistic[s].error))
+            notes_add(notes,
+                      "the %s has no error here: some of the model's refits do not define it",
+                      statistic_names[s]);
     }
     if (!(variance > 0))
         notes_add(notes, "the variance is not positive here, so there is no skewness or kurtosis");

@@ -35,11 +35,5 @@ bool estimate_histogram(Probe *probe, const Location *location, const size_t *co
                         const Binning *binning, double *density, double *error, Notes *notes,
                         Error *err) MUST_CHECK;
 
-/* What a misfit of 1 means for a statistic, and for a histogram's cell. */
-double misfit_unit(Statistic statistic, double variance);
-static inline double misfit_density_unit(double density, double highest) {
-    return density + 0.1 * highest;
-}
-
 /* Whether there are fits to take errors from; if not, says so in the notes. */
 bool location_has_errors(const Location *location, Notes *notes);

@@ -107,9 +107,9 @@ static bool conclude_fit(Fitting *task, Error *err) {
     Bytes central;
     Codec written = codec_reader(buffer_bytes(task->output), task->arena);
     codec_bytes(&written, &central);
-    /* A lone fit has no errors to add to, and one with the exact laws has tested itself more
-     * sharply. */
-    const bool with_misfit = task->input.count > 1 && !task->order->method->uses_action;
+    /* A lone fit has no errors to add to, and rows cannot miss themselves. */
+    const bool with_misfit = (task->input.count > 1 || task->order->draws > 1) &&
+                             task->stage == CALIBRATING && !task->order->method->keeps_rows;
     return calibration_open(&task->calibration, task->order->method, &task->input.batch, central,
                             with_misfit, task->arena, err);
 }

@@ -87,16 +87,15 @@ static bool check_phases(Location *location, Error *err) {
     const ModelPart *part = location->part;
     for (size_t n = 0; n < location->around.count; n++) {
         const size_t family = location->around.family[n];
+        const char *fault = phases_fault(&part->evidence.family[family]);
         location->valley_unsampled |= part->evidence.family[family].valley_unsampled;
-        if (!part->evidence.family[family].stuck)
+        if (!fault)
             continue;
-        error_set(
-            err, ERROR_UNSUPPORTED,
-            "there are two phases at %s, but the chains neither tunnel between them nor start from "
-            "both, so the phases' weights are unknown; add chains from hot and cold starts",
-            schema_describe(&location->model->schema, grid_family_site(&part->grid, family),
-                            part->grid.scan)
-                .text);
+        error_set(err, ERROR_UNSUPPORTED, "there are two phases at %s, but the chains %s",
+                  schema_describe(&location->model->schema, grid_family_site(&part->grid, family),
+                                  part->grid.scan)
+                      .text,
+                  fault);
         TRY(location_excuse(location, err));
     }
     return true;

@@ -57,6 +57,7 @@ typedef struct {
     const double *value[2];
     const double *const *spread;
     const MomentSums *summed; /* for moments only: in place of all the above, their sums */
+    bool noise_free;          /* for moments only: the spreads cancel the noise of the estimates */
 } Points;
 
 typedef struct {

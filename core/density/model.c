@@ -2,6 +2,17 @@
 
 #include <gsl/gsl_cdf.h>
 
+const char *phases_fault(const FamilyEvidence *evidence) {
+    if (!evidence->stuck && !evidence->apart)
+        return NULL;
+    return evidence->stuck
+               ? "neither tunnel back and forth nor start from both phases at each coupling near "
+                 "the transition, so the phases' weights are unknown; add chains from hot and cold "
+                 "starts"
+               : "neither tunnel back and forth nor sample the valley between the phases, so their "
+                 "weights are unknown; run longer or smaller lattices near the transition";
+}
+
 bool evidence_new(const Schema *schema, const Grid *grid, Arena *arena, Evidence *evidence,
                   Error *err) {
     evidence->site = NEW(arena, SiteEvidence, grid->sites);
@@ -23,6 +34,7 @@ void evidence_codec(Codec *codec, const Schema *schema, const Grid *grid, Eviden
          family++) {
         codec_flag(codec, &family->two_phases);
         codec_flag(codec, &family->stuck);
+        codec_flag(codec, &family->apart);
         codec_flag(codec, &family->valley_unsampled);
         codec_size(codec, &family->tunnellings, UINT32_MAX);
         codec_block(codec, family->noise, schema->observables * sizeof(NoiseLaw));

@@ -14,6 +14,7 @@
 typedef struct {
     double centre, width, noise;
     double second[3], third[2], fourth;
+    double misfit[STATISTICS]; /* the most that the law misses one of the ensembles */
 } NoiseLaw;
 
 typedef struct {
@@ -23,16 +24,27 @@ typedef struct {
 
 typedef struct {
     bool two_phases;
-    bool stuck; /* the chains neither tunnel nor start from both phases */
-    bool valley_unsampled;
+    bool stuck;            /* the chains neither tunnel back and forth nor start from both phases */
+    bool apart;            /* they start from both, but never meet */
+    bool valley_unsampled; /* and passages are few */
     size_t tunnellings;
     NoiseLaw *noise; /* per observable */
 } FamilyEvidence;
 
+/* Why the weights of the phases are unknown, to follow "the chains"; NULL if they are known. */
+const char *phases_fault(const FamilyEvidence *evidence);
+
+/* What a misfit of 1 means for a statistic, and for a histogram's cell. */
+static inline double misfit_unit(Statistic statistic, double variance) {
+    return statistic == MEAN ? sqrt(variance) : statistic == VARIANCE ? variance : 1;
+}
+static inline double misfit_density_unit(double density, double highest) {
+    return density + 0.1 * highest;
+}
+
 /* How far a learned model misses the simulated ensembles, beyond their errors. */
 typedef struct {
-    double statistic[STATISTICS]; /* in units of the standard deviation, the variance, 1 and 1 */
-    double density;               /* relative */
+    double statistic[STATISTICS], density;
 } Misfit;
 
 typedef struct {

@@ -1,7 +1,22 @@
 #include "core/density/noise.h"
 
+static void apply_law(NoiseLaw law, MomentSums *sums) {
+    /* The laws as polynomials in the distance from the model's own mean. */
+    const double z = (sums->mean - law.centre) / law.width, s2 = square(law.noise),
+                 s3 = s2 * law.noise;
+    const double a0 = s2 * (law.second[0] + z * (law.second[1] + z * law.second[2]));
+    const double a1 = s2 * (law.second[1] + 2 * z * law.second[2]) / law.width;
+    const double a2 = s2 * law.second[2] / square(law.width);
+    const double b0 = s3 * (law.third[0] + z * law.third[1]), b1 = s3 * law.third[1] / law.width;
+    const double m2 = sums->central[0], m3 = sums->central[1], m4 = sums->central[2];
+    sums->central[0] += a0 * sums->weight + a2 * m2;
+    sums->central[1] += 3 * (a1 * m2 + a2 * m3) + b0 * sums->weight;
+    sums->central[2] +=
+        6 * (a0 * m2 + a1 * m3 + a2 * m4) + 4 * b1 * m2 + law.fourth * square(s2) * sums->weight;
+}
+
 /* Least squares makes the laws reproduce exactly the sums that the first four moments need. */
-NoiseLaw noise_measure(const Ensemble *ensembles, size_t count, size_t observable) {
+static NoiseLaw regress_law(const Ensemble *ensembles, size_t count, size_t observable) {
     const MomentSums sums = ensembles_sums(ensembles, count, observable);
     double shape[STATISTICS], second[3] = {0}, third[2] = {0}, fourth = 0;
     moments_finish(&sums, shape);
@@ -30,6 +45,26 @@ NoiseLaw noise_measure(const Ensemble *ensembles, size_t count, size_t observabl
                       fourth * per_third / noise};
 }
 
+/* One law for a family is approximate where the noise differs between phases, so it is set beside
+ * each ensemble's own products. */
+NoiseLaw noise_measure(const Ensemble *ensembles, size_t count, size_t observable) {
+    NoiseLaw law = regress_law(ensembles, count, observable);
+    for (const Ensemble *e = ensembles; e < ensembles + count; e++) {
+        const Series *series = &e->column[observable];
+        MomentSums by_law = {0}, by_row = {0};
+        moments_add(&by_law, series->values, NULL, NULL, e->streams.rows);
+        moments_add(&by_row, series->values, NULL, series->spread, e->streams.rows);
+        apply_law(law, &by_law);
+        double found[STATISTICS], exact[STATISTICS];
+        moments_finish(&by_law, found);
+        moments_finish(&by_row, exact);
+        for (Statistic s = VARIANCE; s < STATISTICS; s++)
+            law.misfit[s] =
+                fmax(law.misfit[s], fabs(found[s] - exact[s]) / misfit_unit(s, exact[VARIANCE]));
+    }
+    return law;
+}
+
 static NoiseLaw interpolate_law(const Location *location, size_t observable) {
     const Schema *schema = &location->model->schema;
     const Surroundings *around = &location->around;
@@ -51,22 +86,16 @@ static NoiseLaw interpolate_law(const Location *location, size_t observable) {
         for (size_t k = 0; k < 2; k++)
             law.third[k] += weight * known->third[k];
         law.fourth += weight * known->fourth;
+        for (Statistic s = MEAN; s < STATISTICS; s++)
+            law.misfit[s] += weight * known->misfit[s];
     }
     return law;
 }
 
 void noise_remove(const Location *location, size_t observable, MomentSums *sums) {
-    const NoiseLaw law = interpolate_law(location, observable);
-    /* The laws as polynomials in the distance from the model's own mean. */
-    const double z = (sums->mean - law.centre) / law.width, s2 = square(law.noise),
-                 s3 = s2 * law.noise;
-    const double a0 = s2 * (law.second[0] + z * (law.second[1] + z * law.second[2]));
-    const double a1 = s2 * (law.second[1] + 2 * z * law.second[2]) / law.width;
-    const double a2 = s2 * law.second[2] / square(law.width);
-    const double b0 = s3 * (law.third[0] + z * law.third[1]), b1 = s3 * law.third[1] / law.width;
-    const double m2 = sums->central[0], m3 = sums->central[1], m4 = sums->central[2];
-    sums->central[0] += a0 * sums->weight + a2 * m2;
-    sums->central[1] += 3 * (a1 * m2 + a2 * m3) + b0 * sums->weight;
-    sums->central[2] +=
-        6 * (a0 * m2 + a1 * m3 + a2 * m4) + 4 * b1 * m2 + law.fourth * square(s2) * sums->weight;
+    apply_law(interpolate_law(location, observable), sums);
+}
+
+double noise_misfit(const Location *location, size_t observable, Statistic statistic) {
+    return interpolate_law(location, observable).misfit[statistic];
 }

@@ -8,3 +8,6 @@ NoiseLaw noise_measure(const Ensemble *ensembles, size_t count, size_t observabl
 
 /* Uses the laws of the surrounding families. Noise variances scale as 1/V. */
 void noise_remove(const Location *location, size_t observable, MomentSums *sums);
+
+/* The error of doing so, in the units of `misfit_unit`. */
+double noise_misfit(const Location *location, size_t observable, Statistic statistic);

@@ -60,31 +60,53 @@ static bool visit_points(Probe *probe, const ModelPart *part, const Fit *fit, co
                                         &asked, err);
 }
 
-static void take_moments(void *sums, const Points *points) {
+typedef struct {
+    MomentSums sums;
+    bool noise_free;
+} Summing;
+
+static void take_moments(void *sink, const Points *points) {
+    Summing *summing = sink;
+    summing->noise_free = points->noise_free;
     if (points->summed)
-        moments_merge(sums, points->summed);
+        moments_merge(&summing->sums, points->summed);
     else
-        moments_add(sums, points->value[0], points->weight, points->spread, points->count);
+        moments_add(&summing->sums, points->value[0], points->weight, points->spread,
+                    points->count);
+}
+
+static bool sum_points(Probe *probe, const ModelPart *part, const Fit *fit, const double *at,
+                       size_t column, Summing *summing, Error *err) {
+    *summing = (Summing){0};
+    return visit_points(probe, part, fit, at,
+                        &(PointRequest){1, {column}, true, take_moments, summing}, err);
 }
 
 bool probe_sums(Probe *probe, const ModelPart *part, const Fit *fit, const double *at,
                 size_t column, MomentSums *sums, Error *err) {
-    *sums = (MomentSums){0};
-    return visit_points(probe, part, fit, at,
-                        &(PointRequest){1, {column}, true, take_moments, sums}, err);
+    Summing summing;
+    TRY(sum_points(probe, part, fit, at, column, &summing, err));
+    *sums = summing.sums;
+    return true;
 }
 
 bool probe_moments(Probe *probe, const Location *location, const Fit *fit, size_t column,
-                   double statistic[STATISTICS], double *effective_points, Error *err) {
+                   FitMoments *moments, Error *err) {
     const Model *model = probe->model;
-    MomentSums sums;
-    TRY(probe_sums(probe, location->part, fit, location->at, column, &sums, err));
-    if (column < model->schema.observables && model->schema.observable[column].estimates > 1 &&
-        !model->method->keeps_rows)
-        noise_remove(location, column, &sums);
-    moments_finish(&sums, statistic);
-    if (effective_points)
-        *effective_points = square(sums.weight) / sums.weight_square;
+    Summing summing;
+    TRY(sum_points(probe, location->part, fit, location->at, column, &summing, err));
+    const bool is_observable = column < model->schema.observables,
+               noisy = is_observable && model->schema.observable[column].estimates > 1 &&
+                       !model->method->keeps_rows && !summing.noise_free;
+    if (noisy)
+        noise_remove(location, column, &summing.sums);
+    *moments =
+        (FitMoments){.effective_points = square(summing.sums.weight) / summing.sums.weight_square};
+    moments_finish(&summing.sums, moments->statistic);
+    for (Statistic s = MEAN; s < STATISTICS && is_observable && fit == location->part->fit; s++)
+        moments->misfit[s] = hypot(location->part->evidence.misfit[column].statistic[s],
+                                   noisy ? noise_misfit(location, column, s) : 0) *
+                             misfit_unit(s, fabs(moments->statistic[VARIANCE]));
     return true;
 }
 

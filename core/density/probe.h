@@ -13,14 +13,18 @@ typedef struct {
 
 bool probe_open(Probe *probe, const Model *model, Arena *arena, Error *err) MUST_CHECK;
 
-/* The moments of what the fit describes: a method that keeps rows leaves noise out, others do not.
- */
+/* The moments of what the fit describes: with the noise of estimates, or without it. */
 bool probe_sums(Probe *probe, const ModelPart *part, const Fit *fit, const double *at,
                 size_t column, MomentSums *sums, Error *err) MUST_CHECK;
 
-/* The noise-free moments. `effective_points` may be NULL. */
+typedef struct {
+    double statistic[STATISTICS]; /* free of noise */
+    double misfit[STATISTICS];    /* the model error that no other fit shows */
+    double effective_points;
+} FitMoments;
+
 bool probe_moments(Probe *probe, const Location *location, const Fit *fit, size_t column,
-                   double statistic[STATISTICS], double *effective_points, Error *err) MUST_CHECK;
+                   FitMoments *moments, Error *err) MUST_CHECK;
 
 /* The density in each cell, noise included. */
 bool probe_histogram(Probe *probe, const ModelPart *part, const Fit *fit, const double *at,

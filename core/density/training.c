@@ -62,12 +62,11 @@ static bool fit_part(const Batch *batch, const Recipe *recipe, Mapper *mapper, A
 
 static void note_phases(const Schema *schema, const ModelPart *part, Notes *notes) {
     for (size_t f = 0; f < part->grid.families; f++)
-        if (part->evidence.family[f].stuck)
+        if (phases_fault(&part->evidence.family[f]))
             notes_add(
-                notes,
-                "the chains at %s neither tunnel nor start from both phases; the model refuses "
-                "queries that rest on them",
-                schema_describe(schema, grid_family_site(&part->grid, f), part->grid.scan).text);
+                notes, "the model refuses queries that rest on %s, where the chains %s",
+                schema_describe(schema, grid_family_site(&part->grid, f), part->grid.scan).text,
+                phases_fault(&part->evidence.family[f]));
 }
 
 void add_losses(double total[SPLITS], const double loss[SPLITS], const Batch *batch,

@@ -3,12 +3,16 @@
 #include "core/density/estimate.h"
 
 static bool predict(Probe *probe, const Ensemble *ensemble, size_t observable,
-                    Prediction *prediction, Error *err) {
+                    Prediction *prediction, Notes *notes, Error *err) {
     Location location;
     PointMoments moments;
-    if (!model_locate(probe->model, ensemble->at, true, &location, err))
+    if (!model_locate(probe->model, ensemble->at, true, &location, err)) {
+        if (!probe->model->method->keeps_rows)
+            notes_add(notes, "%s has no prediction where %s", probe->model->method->choice.name,
+                      err->message);
         return err->kind == ERROR_UNSUPPORTED;
-    TRY(estimate_moments(probe, &location, observable, &moments, NULL, err));
+    }
+    TRY(estimate_moments(probe, &location, observable, &moments, notes, err));
     *prediction = (Prediction){true, location.extrapolated, .log_likelihood = NAN};
     for (Statistic s = MEAN; s < STATISTICS; s++)
         prediction->statistic[s] = moments.statistic[s];
@@ -53,7 +57,8 @@ bool predict_held_out(const Collection *collection, const bool *held_out, const 
         probe_open(&probe, model, scratch, err));
     for (size_t e = 0; e < collection->count; e++)
         if (wanted[e])
-            TRY(predict(&probe, &collection->ensembles[e], observable, &predictions[e], err));
+            TRY(predict(&probe, &collection->ensembles[e], observable, &predictions[e], notes,
+                        err));
     return true;
 }
 

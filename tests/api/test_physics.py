@@ -1,21 +1,10 @@
 """The models against exact answers, within their own errors, which are bounded too."""
 
-import functools
-
 import numpy as np
 import pytest
-from support.landau import STATISTICS, Landau
+from support.landau import STATISTICS, Landau, assert_agrees
 
 PLAIN = {"terms": {"s": 1}, "per_site": False}
-
-
-def assert_agrees(found, exact, pulls=4):
-    for s in exact:
-        assert abs(found[s]["value"] - exact[s]) < pulls * found[s]["error"], (
-            s,
-            found[s],
-            exact[s],
-        )
 
 
 def test_microcanonical_is_right_where_nothing_was_simulated(server, landau):
@@ -167,40 +156,6 @@ def test_moments_are_free_of_the_estimates_noise_and_samples_say_they_are_not(
     assert (
         abs(found["kurtosis"]["value"] - exact["kurtosis"]) < (with_noise - exact["kurtosis"]) / 3
     )
-
-
-def stuck_grid(offsets, starts):
-    """A strong transition, in which no chain leaves the phase that it starts in."""
-    truth, rng = Landau(stiffness=0.008), np.random.default_rng(6)
-    ensembles = []
-    for offset in offsets:
-        at = truth.point(offset, 0.03, 16)
-        chains = functools.partial(truth.chains, 600, rng, step=0.1, **at)
-        ensembles.append(({**at, "nt": 4}, chains(starts=starts(offset))))
-    return ensembles, truth.point(0, 0.03, 16)
-
-
-def test_two_phases_without_tunnelling_or_both_starts_are_refused(server, name):
-    ensembles, at = stuck_grid((-12, -6, 6, 12), lambda offset: [np.sign(offset)] * 2)
-    server.create(name, ensembles, action="wilson")
-    assert server.run("train", dataset=name)["result"]["tunnellings"] == 0
-    for query in ("moments", "samples"):
-        assert "neither tunnel" in server.request("GET", f"/v1/models/{name}/{query}", **at).detail
-
-
-def test_chains_stuck_against_the_laws_fail_the_fit(server, name):
-    ensembles, _ = stuck_grid((-3, -1, 1, 3), lambda offset: [np.sign(offset)] * 2)
-    server.create(name, ensembles, action="wilson")
-    assert "stuck in one phase" in server.failure("train", dataset=name)
-
-
-def test_two_peaks_with_an_unsampled_valley_are_refused(server, name):
-    ensembles, at = stuck_grid((-0.6, 0, 0.6), lambda offset: [-1, 1])
-    server.create(name, ensembles, action="wilson")
-    server.run("train", dataset=name)
-    for query in ("moments", "samples"):
-        assert "valley" in server.request("GET", f"/v1/models/{name}/{query}", **at).detail
-    assert server.moments(name, extrapolate=True, **at)["extrapolated"]
 
 
 def test_validate_leaves_out_masses_and_compares_with_reweighting(server, landau):

@@ -16,6 +16,22 @@ SIZES = (8, 12, 16)
 OFFSETS = (-2.6, -1.1, 0.2, 1.3, 2.7)
 
 
+def mixture_moments(w, centres, v):
+    """Of a mixture of Gaussians with these weights, centres and variances."""
+    d = centres - w @ centres
+    m2, m3, m4 = (
+        w @ (d**2 + v),
+        w @ (d**3 + 3 * d * v),
+        w @ (d**4 + 6 * d**2 * v + 3 * v**2),
+    )
+    return dict(zip(STATISTICS, (w @ centres, m2, m3 / m2**1.5, m4 / m2**2)))
+
+
+def assert_agrees(found, exact, pulls=4):
+    for s, value in exact.items():
+        assert abs(found[s]["value"] - value) < pulls * found[s]["error"], (s, found[s], value)
+
+
 @dataclass(frozen=True)
 class Landau:
     am_c: float = 0.076
@@ -68,14 +84,7 @@ class Landau:
         return self.weights(beta, am, ns), self.pbp(am, PHI, shift), variances
 
     def exact(self, beta, am, ns):
-        w, centres, v = self.mixture(beta, am, ns)
-        d = centres - w @ centres
-        m2, m3, m4 = (
-            w @ (d**2 + v),
-            w @ (d**3 + 3 * d * v),
-            w @ (d**4 + 6 * d**2 * v + 3 * v**2),
-        )
-        return dict(zip(STATISTICS, (w @ centres, m2, m3 / m2**1.5, m4 / m2**2)))
+        return mixture_moments(*self.mixture(beta, am, ns))
 
     def bin_densities(self, edges, beta, am, ns):
         w, centres, v = self.mixture(beta, am, ns)

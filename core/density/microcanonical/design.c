@@ -89,28 +89,59 @@ static bool choose_context_terms(Design *design, size_t volume_terms, Error *err
     return true;
 }
 
-/* The spacing of P's values if they lie on a lattice of few enough levels, or 0. */
-static bool find_level_step(const Batch *batch, const Axis *range, double *step, Error *err) {
+static bool lies_on_levels(const Batch *batch, const Design *design) {
+    for (const Ensemble *e = batch->ensembles; e < batch->ensembles + batch->grid.sites; e++) {
+        const double *lead = ensemble_lead(batch->schema, e), unit = design_unit(design, e->at),
+                     step = design->level_step / design_volume(design, e->at);
+        for (size_t i = 0; i < e->streams.rows; i++)
+            if (fabs(remainder(unit * lead[i] - design->level_origin, step)) > 0.02 * step)
+                return false;
+    }
+    return true;
+}
+
+/* The spacing of P's values on the smallest volume, if they could lie on few enough levels. */
+static bool guess_level_step(const Batch *batch, const Design *design, double *step, Error *err) {
     enum { SAMPLED = 4096 };
     SCRATCH(scratch);
     double *sample = NEW(scratch, double, SAMPLED), least = INFINITY;
-    const double span = range->high - range->low;
-    for (size_t i = 0; i < SAMPLED; i++) {
-        const Ensemble *e = &batch->ensembles[i % batch->grid.sites];
+    for (size_t i = 0, site = 0; i < SAMPLED; site++) {
+        const Ensemble *e = &batch->ensembles[site % batch->grid.sites];
+        if (design_volume(design, e->at) != 1)
+            continue;
         sample[i] = ensemble_lead(batch->schema, e)[i * e->streams.rows / SAMPLED];
+        i++;
     }
     gsl_sort(sample, 1, SAMPLED);
     for (size_t i = 1; i < SAMPLED; i++)
         least = sample[i] > sample[i - 1] ? fmin(least, sample[i] - sample[i - 1]) : least;
-    const double levels = round(span / least);
+    const double span = sample[SAMPLED - 1] - sample[0], levels = round(span / least);
     *step = levels >= 1 && levels < MAX_NODES ? span / levels : 0;
-    for (const Ensemble *e = batch->ensembles;
-         *step > 0 && e < batch->ensembles + batch->grid.sites; e++)
-        for (size_t i = 0; *step > 0 && i < e->streams.rows; i++)
-            if (fabs(remainder(ensemble_lead(batch->schema, e)[i] - range->low, *step)) >
-                0.02 * *step)
-                *step = 0;
     return true;
+}
+
+/* The volumes' levels line up at a bound of P, such as the ground state, or at zero. */
+static bool find_levels(const Batch *batch, const Axis *range, Design *design, Error *err) {
+    const double origins[] = {range->high, range->low, 0};
+    TRY(guess_level_step(batch, design, &design->level_step, err));
+    for (size_t i = 0; design->level_step > 0 && i < COUNT_OF(origins); i++) {
+        design->level_origin = origins[i];
+        if (lies_on_levels(batch, design))
+            return true;
+    }
+    design->level_step = 0;
+    return true;
+}
+
+Nodes design_nodes(const Design *design, const double *at) {
+    const double step = design->level_step / design_volume(design, at),
+                 span = design->highest - design->lowest;
+    const double first = ceil((design->lowest - design->level_origin) / step - 0.1),
+                 levels = floor((design->highest - design->level_origin) / step + 0.1) - first + 1;
+    if (step > 0 && levels >= 2 && levels <= MAX_NODES)
+        return (Nodes){(size_t)levels, design->level_origin + first * step, step, true};
+    const double steps = clamp(ceil(span / design->node_step), 1, MAX_NODES - 1);
+    return (Nodes){(size_t)steps + 1, design->lowest, span / steps};
 }
 
 static bool choose_knots(const Batch *batch, size_t intervals, Design *design, Error *err) {
@@ -118,7 +149,7 @@ static bool choose_knots(const Batch *batch, size_t intervals, Design *design, E
     const Grid *grid = &batch->grid;
     double *spans = NEW(scratch, double, grid->families), narrowest = INFINITY;
     Axis range = axis_empty(1);
-    bool one_volume = true;
+
     for (size_t f = 0; f < grid->families; f++) {
         const double unit = design_unit(design, grid_family_site(grid, f));
         Axis own = axis_empty(1);
@@ -129,7 +160,6 @@ static bool choose_knots(const Batch *batch, size_t intervals, Design *design, E
         }
         axis_cover(&range, (double[]){own.low * unit, own.high * unit}, 2);
         spans[f] = (own.high - own.low) * unit;
-        one_volume &= design_volume(design, grid_family_site(grid, f)) == 1;
     }
     const double span = range.high - range.low,
                  spread = span / gsl_stats_median(spans, 1, grid->families);
@@ -140,21 +170,18 @@ static bool choose_knots(const Batch *batch, size_t intervals, Design *design, E
     design->shape_knots =
         (Knots){design->knots.low, design->knots.high, design->knots.intervals / 2};
 
-    if (one_volume)
-        TRY(find_level_step(batch, &range, &design->node_step, err));
-    design->discrete = design->node_step > 0;
-    design->first_node = design->discrete ? range.low : design->knots.low;
-    const double covered = design->discrete ? span : design->knots.high - design->knots.low;
+    TRY(find_levels(batch, &range, design, err));
+    /* A discrete action is bounded, and its rows may well reach the bound. */
+    design->lowest = design->level_step > 0 ? range.low : design->knots.low;
+    design->highest = design->level_step > 0 ? range.high : design->knots.high;
+    const double covered = design->highest - design->lowest;
     if (covered / narrowest > MAX_NODES)
         return FAIL(ERROR_INVALID,
                     "the action's distributions lie up to %.0f widths apart, too far for one fit; "
                     "select ensembles with `where`",
                     span / narrowest);
-    if (!design->discrete)
-        design->node_step =
-            covered / round(clamp(NODES_PER_WIDTH * covered / narrowest,
-                                  8 * (double)design->knots.intervals, MAX_NODES - 1));
-    design->nodes = (size_t)round(covered / design->node_step) + 1;
+    design->node_step =
+        fmin(narrowest / NODES_PER_WIDTH, covered / (8 * (double)design->knots.intervals));
     return true;
 }
 
@@ -186,9 +213,8 @@ void design_codec(Codec *codec, Design *design) {
         codec_real(codec, &knots[k]->high);
         codec_size(codec, &knots[k]->intervals, MAX_INTERVALS);
     }
-    codec_size(codec, &design->nodes, MAX_NODES);
-    codec_flag(codec, &design->discrete);
-    double *reals[] = {&design->first_node, &design->node_step, &design->central_coupling,
+    double *reals[] = {&design->lowest,          &design->highest,    &design->node_step,
+                       &design->level_origin,    &design->level_step, &design->central_coupling,
                        &design->smallest_volume, &design->dimension};
     for (size_t r = 0; r < COUNT_OF(reals); r++)
         codec_real(codec, reals[r]);
@@ -207,8 +233,8 @@ void design_codec(Codec *codec, Design *design) {
     assign_variables(design);
     codec_block(codec, design->centre, design->variables * sizeof(double));
     codec_block(codec, design->width, design->variables * sizeof(double));
-    codec_require(codec,
-                  design->nodes > 1 && design->knots.intervals && design->shape_knots.intervals);
+    codec_require(codec, design->highest > design->lowest && design->knots.intervals &&
+                             design->shape_knots.intervals);
 }
 
 size_t design_volume_terms(const Design *design, SurfaceKind kind) {

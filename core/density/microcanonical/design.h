@@ -19,11 +19,15 @@ enum {
     MAX_NODES = 2048
 };
 
+/* A variable has one surface per Statistic. With several estimates a row it has three more: what
+ * cancels their noise in the second to fourth moments, in standard deviations. */
+enum { NOISE_SURFACE = STATISTICS, CONDITIONAL_SURFACES = NOISE_SURFACE + SPREADS };
+
 typedef enum {
     SURFACE_ENTROPY,
     SURFACE_MEAN,
     SURFACE_LAW_MEAN, /* the entropy's derivative in the mass, per site */
-    SURFACE_SHAPE,    /* log variance, skewness or kurtosis, on fewer terms */
+    SURFACE_SHAPE,    /* any higher moment, on fewer terms */
 } SurfaceKind;
 
 typedef struct {
@@ -36,9 +40,10 @@ typedef struct {
     const Schema *schema;
     const Grid *grid;
     Knots knots, shape_knots;
-    size_t nodes; /* of the quadrature in P, evenly spaced from first_node by node_step */
-    double first_node, node_step;
-    bool discrete; /* P takes only the nodes' values */
+    /* The quadrature in P covers this range, in steps of at most node_step. */
+    double lowest, highest, node_step;
+    /* A discrete P takes the values level_origin + k level_step / design_volume; otherwise 0. */
+    double level_origin, level_step;
     double central_coupling, smallest_volume, dimension;
     size_t volume_terms, mass_terms, shape_mass_terms;
     bool bulk_only; /* while fitting to what is left of one size: the other terms stay zero */
@@ -89,8 +94,23 @@ static inline float design_flow_input(const Design *design, double p) {
                         -2, 2);
 }
 
-static inline double design_node(const Design *design, size_t node) {
-    return design->first_node + (double)node * design->node_step;
+static inline size_t design_surfaces(const Design *design, size_t variable) {
+    return design->schema->observable[design->variable[variable]].estimates > 1
+               ? CONDITIONAL_SURFACES
+               : STATISTICS;
+}
+
+/* The evenly spaced values of P that are summed over. */
+typedef struct {
+    size_t count;
+    double first, step;
+    bool discrete; /* P takes no others */
+} Nodes;
+
+Nodes design_nodes(const Design *design, const double *at);
+
+static inline double node_position(const Nodes *nodes, size_t node) {
+    return nodes->first + (double)node * nodes->step;
 }
 
 /* Sets `probability` to exp(entropy + slope * x), normalised, and returns the log of the norm.

@@ -4,7 +4,8 @@
 
 #include "core/stats/cholesky.h"
 
-enum { MOST_NEWTON_STEPS = 300 };
+enum { MOST_NEWTON_STEPS = 300, MOST_DRAWS = 6 };
+#define TOLERATED_REMAINDER 3.0
 #define CONVERGED_DECREMENT 0.005
 
 static double middle_of(const Design *design) {
@@ -16,16 +17,17 @@ static void tabulate(const EntropyFit *fit, size_t family, Context *context, dou
     Curve curve;
     design_context(design, SURFACE_ENTROPY, grid_family_site(design->grid, family), context);
     surface_curve(&fit->surface, context, &curve);
-    for (size_t n = 0; n < design->nodes; n++)
-        entropy[n] = curve_at(&curve, design_node(design, n));
+    const Nodes *nodes = &fit->quadrature[family].nodes;
+    for (size_t n = 0; n < nodes->count; n++)
+        entropy[n] = curve_at(&curve, node_position(nodes, n));
 }
 
 /* The nodes' probabilities in one ensemble; returns ln Z. */
-static double distribute(const EntropyFit *fit, const SiteRows *site, const double *entropy,
-                         double *probability) {
-    const Design *design = fit->rows->design;
-    return normalise_tilted(entropy, fit->nodes, design_slope(design, site->ensemble->at),
-                            design->nodes, probability);
+static double distribute(const EntropyFit *fit, const Quadrature *quadrature, const SiteRows *site,
+                         const double *entropy, double *probability) {
+    return normalise_tilted(entropy, quadrature->centred,
+                            design_slope(fit->rows->design, site->ensemble->at),
+                            quadrature->nodes.count, probability);
 }
 
 static const double *totals_of(const EntropyFit *fit, const SiteRows *site) {
@@ -34,14 +36,16 @@ static const double *totals_of(const EntropyFit *fit, const SiteRows *site) {
 
 /* Adds one ensemble's curvature to the matrix, less the part that `expected` will add, and its
  * downhill gradient to the vector. */
-static void add_site(const EntropyFit *fit, const SiteRows *site, const double *probability,
-                     double per_row, double *expected, SplineSums *sums) {
+static void add_site(const EntropyFit *fit, const Quadrature *quadrature, const SiteRows *site,
+                     const double *probability, double per_row, double *expected,
+                     SplineSums *sums) {
     const double samples = per_row * (double)site->used.count;
     double mean[MAX_SPLINES] = {0};
-    for (size_t n = 0; n < fit->rows->design->nodes; n++) {
+    for (size_t n = 0; n < quadrature->nodes.count; n++) {
         expected[n] += samples * probability[n];
         for (size_t k = 0; k < 4; k++)
-            mean[fit->at_node[n].first + k] += probability[n] * fit->at_node[n].value[k];
+            mean[quadrature->splines[n].first + k] +=
+                probability[n] * quadrature->splines[n].value[k];
     }
     for (size_t a = 0; a < fit->surface.splines; a++) {
         sums->vector[a] += per_row * totals_of(fit, site)[a] - samples * mean[a];
@@ -62,21 +66,23 @@ static double likelihood(const EntropyFit *fit, Quadratic *form) {
         SplineSums sums = {0};
         double entropy[MAX_NODES], probability[MAX_NODES], expected[MAX_NODES],
             coefficients[MAX_SPLINES];
-        memset(expected, 0, design->nodes * sizeof *expected);
+        const Quadrature *quadrature = &fit->quadrature[f];
+        memset(expected, 0, quadrature->nodes.count * sizeof *expected);
         tabulate(fit, f, &context, entropy);
         surface_splines(&fit->surface, &context, coefficients);
-        const double per_row = 1 / (2 * fit->tau[f]);
+
         for (const SiteRows *site = family_begin(fit->rows, f); site < family_end(fit->rows, f);
              site++) {
-            value +=
-                per_row *
-                ((double)site->used.count * distribute(fit, site, entropy, probability) -
-                 kernels()->sums->dot(totals_of(fit, site), coefficients, fit->surface.splines));
+            const double per_row = fit->per_row[site - fit->rows->site];
+            value += per_row * ((double)site->used.count *
+                                    distribute(fit, quadrature, site, entropy, probability) -
+                                kernels()->sums->dot(totals_of(fit, site), coefficients,
+                                                     fit->surface.splines));
             if (form)
-                add_site(fit, site, probability, per_row, expected, &sums);
+                add_site(fit, quadrature, site, probability, per_row, expected, &sums);
         }
-        for (size_t n = 0; form && n < design->nodes; n++)
-            spline_sums_add(&sums, &fit->at_node[n], expected[n], 0);
+        for (size_t n = 0; form && n < quadrature->nodes.count; n++)
+            spline_sums_add(&sums, &quadrature->splines[n], expected[n], 0);
         if (form)
             quadratic_add_family(form, fit->surface.basis, &context, &sums);
     }
@@ -88,6 +94,28 @@ static double penalty(const Surface *surface, const Quadratic *extra) {
     for (size_t i = 0; i < surface->size; i++)
         value += surface->precision[i] * square(surface->weights[i]) / 2;
     return value;
+}
+
+/* The likelihood less its quadratic expansion. */
+static double remainder_at(const EntropyFit *fit, double *weights) {
+    EntropyFit moved = *fit;
+    moved.surface.weights = weights;
+    return likelihood(&moved, NULL) - quadratic_value(&fit->likelihood, weights);
+}
+
+void entropy_draw(const EntropyFit *fit, Random *random, double inflation, double *weights,
+                  double *work) {
+    const double at_centre = remainder_at(fit, fit->surface.weights);
+    double least = INFINITY;
+    for (int attempt = 0; attempt < MOST_DRAWS && least > TOLERATED_REMAINDER * square(inflation);
+         attempt++) {
+        surface_draw(&fit->surface, random, inflation, work);
+        const double excess = fmax(remainder_at(fit, work) - at_centre, 0);
+        if (attempt == 0 || excess < least) {
+            least = excess;
+            memcpy(weights, work, fit->surface.size * sizeof *work);
+        }
+    }
 }
 
 /* Leaves the posterior factored, and the full Newton step in `step`. */
@@ -177,23 +205,49 @@ static bool guess(EntropyFit *fit, Error *err) {
     return surface_solve(&fit->surface, &form, 0, err);
 }
 
-static bool summarise_rows(EntropyFit *fit, Error *err) {
+static void total_splines(EntropyFit *fit, const SiteRows *site) {
+    double *totals = (double *)totals_of(fit, site);
+    for (size_t i = 0; i < site->used.count; i++) {
+        const SplineValues at =
+            knots_values(&fit->rows->design->knots, site_position(site, site->used.rows[i]));
+        for (size_t k = 0; k < 4; k++)
+            totals[at.first + k] += at.value[k];
+    }
+}
+
+/* A chain that stayed in one phase looks fast, so none counts as faster than its family. */
+static bool weigh_family(EntropyFit *fit, size_t f, Error *err) {
+    const Family *family = &fit->rows->design->grid->family[f];
+    double *per_row = fit->per_row + family->first;
+    for (size_t i = 0; i < family->count; i++) {
+        const SiteRows *site = family_begin(fit->rows, f) + i;
+        Autocorrelation gamma;
+        TRY(autocorrelation(site->lead, &site->ensemble->streams, 0, &gamma, err));
+        const double tau = effective_tau(&gamma, site->ensemble->streams.rows);
+        fit->tau[f] += tau / (double)family->count;
+        per_row[i] = 1 / (2 * tau);
+        total_splines(fit, site);
+    }
+    for (size_t i = 0; i < family->count; i++)
+        per_row[i] = fmin(per_row[i], 1 / (2 * fit->tau[f]));
+    return true;
+}
+
+static bool open_quadrature(EntropyFit *fit, size_t family, Arena *arena, Error *err) {
     const Design *design = fit->rows->design;
-    for (size_t f = 0; f < design->grid->families; f++)
-        for (const SiteRows *site = family_begin(fit->rows, f); site < family_end(fit->rows, f);
-             site++) {
-            Autocorrelation gamma;
-            TRY(autocorrelation(site->lead, &site->ensemble->streams, 0, &gamma, err));
-            fit->tau[f] += effective_tau(&gamma, site->ensemble->streams.rows) /
-                           (double)design->grid->family[f].count;
-            double *totals = (double *)totals_of(fit, site);
-            for (size_t i = 0; i < site->used.count; i++) {
-                const SplineValues at =
-                    knots_values(&design->knots, site_position(site, site->used.rows[i]));
-                for (size_t k = 0; k < 4; k++)
-                    totals[at.first + k] += at.value[k];
-            }
+    const Nodes nodes = design_nodes(design, grid_family_site(design->grid, family));
+    Quadrature *own = &fit->quadrature[family];
+    for (const Quadrature *earlier = fit->quadrature; earlier < own; earlier++)
+        if (earlier->nodes.step == nodes.step) {
+            *own = *earlier;
+            return true;
         }
+    *own =
+        (Quadrature){nodes, NEW(arena, double, nodes.count), NEW(arena, SplineValues, nodes.count)};
+    for (size_t n = 0; n < nodes.count; n++) {
+        own->centred[n] = node_position(&nodes, n) - middle_of(design);
+        own->splines[n] = knots_values(&design->knots, node_position(&nodes, n));
+    }
     return true;
 }
 
@@ -202,17 +256,14 @@ bool entropy_open(EntropyFit *fit, const FitRows *rows, const SmoothBasis *basis
     const Design *design = rows->design;
     *fit = (EntropyFit){rows};
     fit->tau = NEW(arena, double, design->grid->families);
+    fit->per_row = NEW(arena, double, design->grid->sites);
     fit->spline_totals = NEW(arena, double, design->grid->sites *MAX_SPLINES);
-    fit->nodes = NEW(arena, double, design->nodes);
-    fit->at_node = NEW(arena, SplineValues, design->nodes);
-    for (size_t n = 0; n < design->nodes; n++) {
-        fit->nodes[n] = design_node(design, n) - middle_of(design);
-        fit->at_node[n] = knots_values(&design->knots, design_node(design, n));
-    }
+    fit->quadrature = NEW(arena, Quadrature, design->grid->families);
+    for (size_t f = 0; f < design->grid->families; f++)
+        TRY(open_quadrature(fit, f, arena, err) && weigh_family(fit, f, err));
     return surface_new(design, basis, SURFACE_ENTROPY, (double[]){0, -8, -6, -4}, arena,
                        &fit->surface, err) &&
-           quadratic_new(fit->surface.size, arena, &fit->likelihood, err) &&
-           summarise_rows(fit, err) && guess(fit, err);
+           quadratic_new(fit->surface.size, arena, &fit->likelihood, err) && guess(fit, err);
 }
 
 void entropy_misfit(const EntropyFit *fit, double misfit[2]) {
@@ -225,8 +276,9 @@ void entropy_misfit(const EntropyFit *fit, double misfit[2]) {
         for (const SiteRows *site = family_begin(fit->rows, f);
              site < family_end(fit->rows, f) && site->used.count; site++, sites++) {
             MomentSums model = {0};
-            distribute(fit, site, entropy, probability);
-            moments_add(&model, fit->nodes, probability, NULL, design->nodes);
+            const Quadrature *quadrature = &fit->quadrature[f];
+            distribute(fit, quadrature, site, entropy, probability);
+            moments_add(&model, quadrature->centred, probability, NULL, quadrature->nodes.count);
             const double samples = (double)site->used.count /
                                    (2 * fmax(fit->tau[f], site->ensemble->tau)),
                          variance = model.central[0];
@@ -234,11 +286,14 @@ void entropy_misfit(const EntropyFit *fit, double misfit[2]) {
                 site->unit * site->ensemble->mean - middle_of(design) - model.mean;
             const double excess =
                 square(site->unit * site->ensemble->width) + square(offset) - variance;
-            misfit[0] += fmin(samples * square(offset) / variance, LARGEST_SQUARED_PULL);
+            /* Chains held in different phases by their starts are too few samples to test a law. */
+            const double most = clamp((double)site->used.count / (2 * site->ensemble->tau) / 2, 1,
+                                      LARGEST_SQUARED_PULL);
+            misfit[0] += fmin(samples * square(offset) / variance, most);
             misfit[1] +=
                 fmin(samples * square(excess) /
                          fmax(model.central[2] - square(variance), 0.01 * square(variance)),
-                     LARGEST_SQUARED_PULL);
+                     most);
         }
     }
     misfit[0] /= sites;

@@ -5,14 +5,21 @@
 #include "core/density/microcanonical/rows.h"
 #include "core/density/microcanonical/surface.h"
 
+/* The quadrature at one volume. */
+typedef struct {
+    Nodes nodes;
+    double *centred; /* P, less the middle of its range */
+    SplineValues *splines;
+} Quadrature;
+
 typedef struct {
     const FitRows *rows;
     Surface surface;
-    double *tau;           /* per family */
-    double *spline_totals; /* per site and spline, summed over its rows */
-    double *nodes;         /* P, less the middle of its range */
-    SplineValues *at_node;
-    Quadratic likelihood; /* its expansion about the weights of the last minimisation */
+    double *tau;            /* per family: the mean over its ensembles */
+    double *per_row;        /* per site: a row's weight */
+    double *spline_totals;  /* per site and spline, summed over its rows */
+    Quadrature *quadrature; /* per family */
+    Quadratic likelihood;   /* its expansion about the weights of the last minimisation */
 } EntropyFit;
 
 /* Includes a first guess. */
@@ -27,6 +34,11 @@ bool entropy_minimise(EntropyFit *fit, const Quadratic *extra, Error *err) MUST_
  */
 bool entropy_adapt(EntropyFit *fit, const Quadratic *extra, size_t rounds, bool *settled,
                    Error *err) MUST_CHECK;
+
+/* Weights from the posterior. Its Gaussian approximation allows peaks where no row fell, which the
+ * likelihood does not, so such draws are made again. `work` is as long as `weights`. */
+void entropy_draw(const EntropyFit *fit, Random *random, double inflation, double *weights,
+                  double *work);
 
 /* The mean squared pulls of the ensembles' means of P, and of their variances. */
 void entropy_misfit(const EntropyFit *fit, double misfit[2]);

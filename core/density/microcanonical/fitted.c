@@ -4,6 +4,7 @@
 
 enum { BLOCK = FLOW_COLUMNS, FINE_POINTS = 1 << 15, SAMPLING_CELLS = 4096, FLOW_KNOTS = 17 };
 #define NEGLIGIBLE_PROBABILITY 1e-12
+#define UNSAMPLED_TAIL 1e-5
 
 static void fixed_codec(Codec *codec, const Design *design, FixedSurface *surface) {
     codec_size(codec, &surface->kind, SURFACE_SHAPE);
@@ -23,7 +24,7 @@ void fitted_codec(Codec *codec, Fitted *fit, bool central) {
     }
     fixed_codec(codec, design, &fit->entropy);
     for (size_t v = 0; v < design->variables; v++)
-        for (Statistic s = MEAN; s < STATISTICS; s++)
+        for (size_t s = MEAN; s < design_surfaces(design, v); s++)
             fixed_codec(codec, design, &fit->conditional[v][s]);
 }
 
@@ -45,11 +46,23 @@ typedef struct {
     const Design *design;
     const Fitted *fit;
     const double *at;
+    Nodes nodes;
     Curve entropy;
     double slope, log_normalisation; /* ln probability of a node = entropy + slope P - this */
     double node[MAX_NODES], probability[MAX_NODES];
     size_t first, end; /* the nodes that matter */
+    double held[2]; /* beyond these values of P, no rows back the shape of q, and it stays fixed */
 } Slice;
+
+static void hold_tails(Slice *slice) {
+    size_t low = slice->first, high = slice->end - 1;
+    for (double tail = 0; low < high && (tail += slice->probability[low]) < UNSAMPLED_TAIL;)
+        low++;
+    for (double tail = 0; low < high && (tail += slice->probability[high]) < UNSAMPLED_TAIL;)
+        high--;
+    slice->held[0] = slice->node[low];
+    slice->held[1] = slice->node[high];
+}
 
 static void cut_slice(const Fitted *fit, const double *at, Slice *slice) {
     const Design *design = slice->design = &fit->shared->design;
@@ -57,20 +70,22 @@ static void cut_slice(const Fitted *fit, const double *at, Slice *slice) {
     slice->at = at;
     slice->slope = design_slope(design, at);
     fixed_surface_curve(design, &fit->entropy, at, &slice->entropy);
-    for (size_t n = 0; n < design->nodes; n++) {
-        slice->node[n] = design_node(design, n);
+    slice->nodes = design_nodes(design, at);
+    for (size_t n = 0; n < slice->nodes.count; n++) {
+        slice->node[n] = node_position(&slice->nodes, n);
         slice->probability[n] = curve_at(&slice->entropy, slice->node[n]);
     }
     slice->log_normalisation = normalise_tilted(slice->probability, slice->node, slice->slope,
-                                                design->nodes, slice->probability);
+                                                slice->nodes.count, slice->probability);
     slice->first = 0;
-    slice->end = design->nodes;
+    slice->end = slice->nodes.count;
     while (slice->first + 1 < slice->end &&
            slice->probability[slice->first] < NEGLIGIBLE_PROBABILITY)
         slice->first++;
     while (slice->first + 1 < slice->end &&
            slice->probability[slice->end - 1] < NEGLIGIBLE_PROBABILITY)
         slice->end--;
+    hold_tails(slice);
 }
 
 static void probabilities_at(const Slice *slice, const double *p, size_t count, double *out) {
@@ -79,20 +94,23 @@ static void probabilities_at(const Slice *slice, const double *p, size_t count, 
     kernels()->sums->tilt(out, out, p, slice->slope, -slice->log_normalisation, count);
 }
 
-/* A variable's mean, standard deviation, skewness or excess kurtosis given P, in the data's units.
- */
-static void conditional_at(const Fitted *fit, const double *at, size_t variable, Statistic which,
-                           const double *p, size_t count, double *out) {
-    const Design *design = &fit->shared->design;
+/* One of a variable's surfaces given P: its mean or standard deviation in the data's units, or a
+ * pure number. */
+static void conditional_at(const Slice *slice, size_t variable, size_t which, const double *p,
+                           size_t count, double *out) {
+    const Design *design = slice->design;
+    const double *at = slice->at;
     const double width = design->width[variable];
     Curve curve;
-    fixed_surface_curve(design, &fit->conditional[variable][which], at, &curve);
+    fixed_surface_curve(design, &slice->fit->conditional[variable][which], at, &curve);
     const double origin = which == MEAN ? design->centre[variable] : 0,
                  scale = which == MEAN       ? width
                          : which == VARIANCE ? 0.5
                                              : 1;
     for (size_t i = 0; i < count; i++)
-        out[i] = origin + scale * curve_at(&curve, p[i]);
+        out[i] = origin + scale * curve_at(&curve, which == MEAN ? p[i]
+                                                                 : clamp(p[i], slice->held[0],
+                                                                         slice->held[1]));
     if (which == VARIANCE)
         kernels()->sums->tilt(out, out, out, 0, log(width) - 0.5 * log(design_volume(design, at)),
                               count);
@@ -104,6 +122,32 @@ static size_t variable_of(const Design *design, size_t column) {
 
 static bool is_lead(const Design *design, size_t column) {
     return column == design->schema->lead;
+}
+
+/* The second to fourth central moments of q at the nodes that matter, without any noise. */
+static void spread_at_nodes(const Slice *slice, size_t variable,
+                            double spread[SPREADS][MAX_NODES]) {
+    const size_t count = slice->end - slice->first;
+    const double *p = slice->node + slice->first;
+    double width[MAX_NODES], noise[MAX_NODES];
+    conditional_at(slice, variable, VARIANCE, p, count, width);
+    conditional_at(slice, variable, SKEWNESS, p, count, spread[1]);
+    conditional_at(slice, variable, KURTOSIS, p, count, spread[2]);
+    for (size_t n = 0; n < count; n++) {
+        spread[0][n] = 1;
+        spread[2][n] = clamp(3 + spread[2][n], 1 + square(spread[1][n]), INFINITY);
+    }
+    for (size_t s = NOISE_SURFACE; s < design_surfaces(slice->design, variable); s++) {
+        conditional_at(slice, variable, s, p, count, noise);
+        for (size_t n = 0; n < count; n++)
+            spread[s - NOISE_SURFACE][n] += noise[n];
+    }
+    for (size_t n = 0; n < count; n++) {
+        const double variance = square(width[n]);
+        spread[0][n] *= variance;
+        spread[1][n] *= variance * width[n];
+        spread[2][n] *= square(variance);
+    }
 }
 
 /* The moments need no samples: each node stands for q at its P. */
@@ -119,16 +163,9 @@ static void emit_nodes(const Slice *slice, const PointRequest *request) {
         for (size_t n = 0; n < count; n++)
             value[n] = p[n] * per_unit;
     } else {
-        for (Statistic s = MEAN; s < STATISTICS; s++)
-            conditional_at(slice->fit, slice->at, variable_of(design, column), s, p, count,
-                           s == MEAN ? value : spread[s - 1]);
-        for (size_t n = 0; n < count; n++) {
-            const double width = spread[0][n], variance = square(width), skewness = spread[1][n];
-            spread[0][n] = variance;
-            spread[1][n] = skewness * variance * width;
-            spread[2][n] =
-                clamp(3 + spread[2][n], 1 + square(skewness), INFINITY) * square(variance);
-        }
+        conditional_at(slice, variable_of(design, column), MEAN, p, count, value);
+        spread_at_nodes(slice, variable_of(design, column), spread);
+        points.noise_free = true;
         points.spread = spreads;
     }
     request->take(request->sink, &points);
@@ -232,20 +269,20 @@ static void read_residuals(const Cursor *cursor, size_t variable, const double *
 
 /* Turns a variable's residuals into its values. A fit other than the central one bends them to
  * its own skewness and kurtosis, to first order (Cornish and Fisher). */
-static void to_values(const Cursor *cursor, const Fitted *fit, size_t variable, const double *p,
+static void to_values(const Cursor *cursor, const Slice *slice, size_t variable, const double *p,
                       double *values) {
     double own[BLOCK], central[BLOCK];
-    for (Statistic s = SKEWNESS; fit != cursor->central && s < STATISTICS; s++) {
-        conditional_at(fit, cursor->at, variable, s, p, BLOCK, own);
-        conditional_at(cursor->central, cursor->at, variable, s, p, BLOCK, central);
+    for (Statistic s = SKEWNESS; slice->fit != cursor->central && s < STATISTICS; s++) {
+        conditional_at(slice, variable, s, p, BLOCK, own);
+        conditional_at(&cursor->slice, variable, s, p, BLOCK, central);
         for (size_t i = 0; i < BLOCK; i++) {
             const double z = values[i];
             values[i] +=
                 (own[i] - central[i]) * (s == SKEWNESS ? (z * z - 1) / 6 : z * (z * z - 3) / 24);
         }
     }
-    conditional_at(fit, cursor->at, variable, MEAN, p, BLOCK, own);
-    conditional_at(fit, cursor->at, variable, VARIANCE, p, BLOCK, central);
+    conditional_at(slice, variable, MEAN, p, BLOCK, own);
+    conditional_at(slice, variable, VARIANCE, p, BLOCK, central);
     for (size_t i = 0; i < BLOCK; i++)
         values[i] = own[i] + central[i] * values[i];
 }
@@ -270,7 +307,7 @@ static void complete_column(const Cursor *cursor, const double *p, size_t column
 static double position_at(const Slice *slice, double way) {
     const double nodes = way * (double)(slice->end - slice->first);
     return slice->node[slice->first] +
-           slice->design->node_step * (slice->design->discrete ? floor(nodes) : nodes - 0.5);
+           slice->nodes.step * (slice->nodes.discrete ? floor(nodes) : nodes - 0.5);
 }
 
 /* A multiple of the number of nodes that matter, so that each gets the same number of points. */
@@ -326,7 +363,7 @@ static bool emit_fine_points(Cursor *cursor, const Slice *slice, const PointRequ
             TRY(prepare_fine_residuals(cursor, err));
             double *values = memcpy(columns + design->variable[v] * BLOCK,
                                     cursor->fine_residuals + v * FINE_POINTS + first, sizeof p);
-            to_values(cursor, slice->fit, v, p, values);
+            to_values(cursor, slice, v, p, values);
         }
         Points points = {min_size(BLOCK, count - first), weight};
         for (size_t c = 0; c < request->columns; c++) {
@@ -368,9 +405,9 @@ bool fitted_sample(void *opened, const double *at, Random *random, double *colum
     double p[BLOCK];
     for (size_t i = 0; i < BLOCK; i++) {
         const size_t cell = random_weighted(random, cursor->cumulative, cells);
-        p[i] =
-            position_at(slice, ((double)cell + (design->discrete ? 0.5 : random_uniform(random))) /
-                                   (double)cells);
+        p[i] = position_at(slice,
+                           ((double)cell + (slice->nodes.discrete ? 0.5 : random_uniform(random))) /
+                               (double)cells);
     }
     if (design->variables) {
         flow_cursor_draw_noise(&cursor->flow, random);
@@ -378,7 +415,7 @@ bool fitted_sample(void *opened, const double *at, Random *random, double *colum
     }
     for (size_t v = 0; v < design->variables; v++) {
         read_residuals(cursor, v, p, columns + design->variable[v] * BLOCK);
-        to_values(cursor, cursor->central, v, p, columns + design->variable[v] * BLOCK);
+        to_values(cursor, slice, v, p, columns + design->variable[v] * BLOCK);
     }
     if (design->pivot < design->schema->observables)
         complete_column(cursor, p, design->pivot, columns);
@@ -396,8 +433,8 @@ static bool add_conditional_density(Cursor *cursor, const double *p, const doubl
     for (size_t v = 0; v < design->variables; v++) {
         const double *x = columns + design->variable[v] * BLOCK;
         double mean[BLOCK], stretch[BLOCK];
-        conditional_at(cursor->central, cursor->at, v, MEAN, p, BLOCK, mean);
-        conditional_at(cursor->central, cursor->at, v, VARIANCE, p, BLOCK, stretch);
+        conditional_at(&cursor->slice, v, MEAN, p, BLOCK, mean);
+        conditional_at(&cursor->slice, v, VARIANCE, p, BLOCK, stretch);
         for (size_t i = 0; i < BLOCK; i++) {
             stretch[i] = along_knots(design, cursor->flow_width[v], p[i]) / stretch[i];
             flow_cursor_feature(&cursor->flow, 1 + v)[i] =
@@ -448,7 +485,7 @@ bool fitted_log_density(void *opened, const double *at, const double *columns, d
         for (size_t i = 0; design_coefficient(design, o) != 0 && i < BLOCK; i++)
             p[i] += unit * design_coefficient(design, o) * columns[o * BLOCK + i];
     const double offset =
-        log(unit * fabs(design_coefficient(design, design->pivot)) / design->node_step) -
+        log(unit * fabs(design_coefficient(design, design->pivot)) / slice->nodes.step) -
         slice->log_normalisation;
     for (size_t i = 0; i < BLOCK; i++) {
         /* Beyond every simulated row the density is only known to be negligible; it falls off. */

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     Shared *shared;
-    FixedSurface entropy, conditional[MAX_OBSERVABLES][STATISTICS];
+    FixedSurface entropy, conditional[MAX_OBSERVABLES][CONDITIONAL_SURFACES];
 } Fitted;
 
 void fitted_codec(Codec *codec, Fitted *fit, bool central);

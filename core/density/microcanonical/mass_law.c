@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/density/microcanonical/shape.h"
 #include "core/stats/cholesky.h"
 
 enum { FREE_ROUNDS = 3, FIXED_ROUNDS = 1, ADAPTATIONS = 4 };
@@ -149,7 +150,7 @@ static bool fit_together(MassLaw *law, Error *err) {
     law->condensate->law = &law->entropy->surface;
     law->condensate->law_scale = scale_for(law, law->factor);
     /* Until the law is confirmed, its misses must not pass for noise. */
-    return !law->confirmed || conditional_fit_variance(law->condensate, err);
+    return !law->confirmed || shape_fit_variance(law->condensate, err);
 }
 
 bool mass_law_open(MassLaw *law, EntropyFit *entropy, ConditionalFit *condensate, Arena *arena,
@@ -178,5 +179,6 @@ bool mass_law_step(MassLaw *law, bool *finished, Error *err) {
     law->confirmed = NULL;
     condensate->law = NULL;
     surface_copy(&law->entropy->surface, &law->lawless);
-    return conditional_fit_variance(condensate, err) && conditional_fit_mean(condensate, err);
+    return entropy_minimise(law->entropy, NULL, err) && shape_fit_variance(condensate, err) &&
+           conditional_fit_mean(condensate, err);
 }

@@ -4,6 +4,7 @@
 
 #include "core/density/microcanonical/fitted.h"
 #include "core/density/microcanonical/mass_law.h"
+#include "core/density/microcanonical/shape.h"
 
 enum { ENTROPY_ROUNDS = 4, CONDITIONAL_ROUNDS = 3, FLOW_STEPS = 3000, FLOW_BATCH = 256 };
 
@@ -86,9 +87,9 @@ static bool start(const FitProblem *problem, Arena *arena, void **state, Error *
                              &fitting->shape_basis, fitting->entropy.tau, arena, err));
     for (size_t i = 0; i < COUNT_OF(fitting->drawn); i++)
         fitting->drawn[i] = NEW(arena, double, fitting->entropy.surface.size);
-    fitting->coefficients =
-        NEW(arena, double,
-            (1 + STATISTICS * design->variables) * fixed_surface_size(design, SURFACE_ENTROPY));
+    fitting->coefficients = NEW(arena, double,
+                                (1 + CONDITIONAL_SURFACES * design->variables) *
+                                    fixed_surface_size(design, SURFACE_ENTROPY));
     return true;
 }
 
@@ -104,7 +105,7 @@ static bool fit_conditionals(Fitting *fitting, bool *done, Error *err) {
     const size_t variable = fitting->round / CONDITIONAL_ROUNDS;
     *done = variable == fitting->shared.design.variables;
     return *done || (conditional_fit_mean(&fitting->conditional[variable], err) &&
-                     conditional_fit_variance(&fitting->conditional[variable], err));
+                     shape_fit_variance(&fitting->conditional[variable], err));
 }
 
 static bool fit_mass_law(Fitting *fitting, bool *done, FitSummary *summary, Error *err) {
@@ -135,7 +136,7 @@ static bool fit_mass_law(Fitting *fitting, bool *done, FitSummary *summary, Erro
 
 static bool fit_shapes(Fitting *fitting, bool *done, Error *err) {
     *done = fitting->round == fitting->shared.design.variables;
-    return *done || conditional_fit_shape(&fitting->conditional[fitting->round], err);
+    return *done || shape_fit_all(&fitting->conditional[fitting->round], err);
 }
 
 static bool check_misfit(Fitting *fitting, FitSummary *summary, Error *err) {
@@ -277,11 +278,11 @@ static void write_fit(void *state, size_t draw, Codec *codec) {
     Random random = random_stream(fitting->problem->seed, RANDOM_RESAMPLE, draw);
     const double spread = draw ? fitting->inflation : 0;
     double *room = fitting->coefficients, *entropy = fitting->drawn[0], *other = fitting->drawn[1];
-    surface_draw(&fitting->entropy.surface, &random, spread, entropy);
+    entropy_draw(&fitting->entropy, &random, spread, entropy, other);
     Fitted fit = {&fitting->shared,
                   fix(&fitting->entropy.surface, entropy, SURFACE_ENTROPY, 1, &room)};
     for (size_t v = 0; v < fitting->shared.design.variables; v++)
-        for (Statistic s = MEAN; s < STATISTICS; s++) {
+        for (size_t s = MEAN; s < design_surfaces(&fitting->shared.design, v); s++) {
             const ConditionalFit *conditional = &fitting->conditional[v];
             const Surface *surface = &conditional->surface[s];
             surface_draw(surface, &random, spread, other);

@@ -32,3 +32,10 @@ static inline SiteRows *family_begin(const FitRows *rows, size_t family) {
 static inline SiteRows *family_end(const FitRows *rows, size_t family) {
     return family_begin(rows, family) + rows->design->grid->family[family].count;
 }
+
+static inline size_t longest_site(const FitRows *rows) {
+    size_t longest = 0;
+    for (size_t s = 0; s < rows->design->grid->sites; s++)
+        longest = max_size(longest, rows->site[s].ensemble->streams.rows);
+    return longest;
+}

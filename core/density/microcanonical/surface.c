@@ -118,6 +118,14 @@ bool surface_new(const Design *design, const SmoothBasis *basis, SurfaceKind kin
     return true;
 }
 
+void surface_widen_prior(Surface *surface, double factor) {
+    for (size_t s = 0; s < CLASSES; s++) {
+        surface->strength[s] -= log(factor);
+        surface->expected_strength[s] -= log(factor);
+    }
+    set_precision(surface);
+}
+
 void surface_copy(Surface *to, const Surface *from) {
     memcpy(to->weights, from->weights, from->size * sizeof(double));
     memcpy(to->precision, from->precision, from->size * sizeof(double));

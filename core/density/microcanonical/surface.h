@@ -57,6 +57,9 @@ bool surface_new(const Design *design, const SmoothBasis *basis, SurfaceKind kin
                  const double log_precision[CLASSES], Arena *arena, Surface *surface, Error *err)
     MUST_CHECK;
 
+/* Multiplies the prior's variance, as expected and as it stands. */
+void surface_widen_prior(Surface *surface, double factor);
+
 /* Takes over another surface's weights, prior and posterior. */
 void surface_copy(Surface *to, const Surface *from);
 

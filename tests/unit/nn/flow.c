@@ -162,7 +162,7 @@ static bool first_sample(const Network *network, const float *context, float *ou
 CASE(flow, every_output_responds_to_every_condition_even_in_one_block) {
     for (size_t variables = 1; variables <= 4; variables++) {
         Network network;
-        float before[4], after[4];
+        float before[4] = {0}, after[4] = {0};
         TRY(make_network(&(FlowShape){variables, 0, 3, 1, 0, {2, {8, 8}}, ACTIVATION_TANH},
                          variables, 0.7, arena, &network, err) &&
             first_sample(&network, (float[3]){0}, before, err));
