@@ -29,7 +29,8 @@ const Param dataset_fields[] = {
     {0},
 };
 
-bool expand_action(json_t *settings, Error *err) {
+/* Replaces the name of a usual action by its definition, and null by no action. */
+static bool expand_action(json_t *settings, Error *err) {
     const json_t *action = json_object_get(settings, "action");
     if (json_is_null(action))
         json_object_del(settings, "action");
@@ -46,6 +47,33 @@ bool expand_action(json_t *settings, Error *err) {
                       json_loads(action_terms[index], 0, NULL), "per_site", true));
     }
     return true;
+}
+
+bool check_settings(json_t *settings, Error *err) {
+    SCRATCH(scratch);
+    DatasetSettings bound = {0};
+    TRY(expand_action(settings, err) &&
+        bind_object(dataset_fields, settings, scratch, &bound, err));
+    const List *terms = &bound.action.terms;
+    for (size_t t = 0; t < terms->count; t++)
+        if (((const double *)terms->items)[t] == 0)
+            return FAIL(ERROR_INVALID, "action: terms: the coefficient of %.80s is zero",
+                        terms->names[t]);
+    return !bound.action.coupling || terms->count ||
+           FAIL(ERROR_INVALID, "action: terms must name at least one column");
+}
+
+bool change_dataset(Transaction *tx, const char *name, json_t *changes, bool *created, Error *err) {
+    SCRATCH(scratch);
+    DatasetRow *row;
+    *created = !dataset_find(tx, name, scratch, &row, err);
+    TRY(!*created || err->kind == ERROR_NOT_FOUND);
+    json_t *before = *created ? KEEP(scratch, json_object()) : PARSE(scratch, row->settings);
+    json_t *settings = KEEP(scratch, json_copy(before));
+    TRY(json_object_update(settings, changes) == 0 || OUT_OF_MEMORY());
+    TRY(check_settings(settings, err));
+    return (!*created && json_equal(settings, before)) ||
+           dataset_put(tx, name, CHECKED(json_text(settings, true, scratch, err)), err);
 }
 
 static bool fill_view(Transaction *tx, int64_t only, Arena *arena, DatasetView *view, Error *err) {

@@ -18,8 +18,12 @@ typedef struct {
 
 extern const Param dataset_fields[];
 
-/* Replaces the name of a usual action by its definition, and null by no action. */
-bool expand_action(json_t *settings, Error *err) MUST_CHECK;
+/* Also fills in the defaults, and spells out a usual action. */
+bool check_settings(json_t *settings, Error *err) MUST_CHECK;
+
+/* Creates the dataset if it is new, and sets the fields that `changes` has. */
+bool change_dataset(Transaction *tx, const char *name, json_t *changes, bool *created, Error *err)
+    MUST_CHECK;
 
 typedef struct {
     int64_t id;

@@ -36,33 +36,13 @@ static bool get_dataset(Call *call, Error *err) {
     return reply_json(call, json_incref(reply), err);
 }
 
-static bool check_settings(json_t *settings, Error *err) {
-    SCRATCH(scratch);
-    DatasetSettings bound = {0};
-    TRY(expand_action(settings, err) &&
-        bind_object(dataset_fields, settings, scratch, &bound, err));
-    const List *terms = &bound.action.terms;
-    for (size_t t = 0; t < terms->count; t++)
-        if (((const double *)terms->items)[t] == 0)
-            return FAIL(ERROR_INVALID, "action: terms: the coefficient of %.80s is zero",
-                        terms->names[t]);
-    return !bound.action.coupling || terms->count ||
-           FAIL(ERROR_INVALID, "action: terms must name at least one column");
-}
-
 static bool put_dataset(Call *call, Error *err) {
     SCRATCH(scratch);
     TRY(check_plain_name("the dataset's name", call->target, err));
     Transaction *tx = BEGIN(call->service->db, DB_WRITE, scratch);
-    DatasetRow *row;
-    const bool exists = dataset_find(tx, call->target, scratch, &row, err);
-    TRY(exists || err->kind == ERROR_NOT_FOUND);
-    json_t *settings = exists ? PARSE(scratch, row->settings) : KEEP(scratch, json_object());
-    TRY(json_object_update(settings, call->json) == 0 || OUT_OF_MEMORY());
-    TRY(check_settings(settings, err) &&
-        dataset_put(tx, call->target, CHECKED(json_text(settings, true, scratch, err)), err) &&
-        db_commit(tx, err));
-    call->response.status = exists ? 200 : 201;
+    bool created;
+    TRY(change_dataset(tx, call->target, call->json, &created, err) && db_commit(tx, err));
+    call->response.status = created ? 201 : 200;
     return get_dataset(call, err);
 }
 

@@ -1,5 +1,6 @@
-/* Adds measurement files to a dataset, all or nothing. Each file is stored as it is read, and one
- * small transaction at the end makes them all visible. The caller holds the service's data lock. */
+/* Adds measurement files to a dataset, all or nothing. Each file is staged as it is read; then the
+ * files are joined into streams, and one small transaction makes those visible. The caller holds
+ * the service's data lock. */
 #pragma once
 
 #include "api/json.h"
@@ -16,19 +17,16 @@ typedef struct {
 } ImportFile;
 
 typedef struct {
-    Db *db;
-    Arena *arena;
-    int64_t dataset;
-    json_t *parameter_names;     /* an ensemble's parameters, as the model for all */
-    json_t *streams_by_ensemble; /* canonical parameters -> positions in `streams` */
-    Buffer *streams;             /* of PendingStream */
-    Buffer *staged;              /* of blob ids */
-    json_t *files;               /* what became of each */
-    Notes notes;
-} Import;
+    const char *dataset;
+    bool create;      /* if it is new */
+    json_t *settings; /* the fields to change, together with the files */
+} ImportTarget;
+
+typedef struct Import Import;
 
 /* What was staged but not published is deleted with the arena. */
-bool import_open(Import *import, Db *db, const char *dataset, Arena *arena, Error *err) MUST_CHECK;
+bool import_open(Db *db, const ImportTarget *target, Arena *arena, Import **import, Error *err)
+    MUST_CHECK;
 bool import_file(Import *import, const ImportFile *file, Error *err) MUST_CHECK;
 
 /* The report is owned by the arena. */

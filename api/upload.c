@@ -1,5 +1,6 @@
 /* Uploads: one measurement file, or an archive of a folder with its manifest. */
 #include "api/import.h"
+#include "api/parameter_names.h"
 #include "api/route.h"
 #include "core/table/archive.h"
 #include "core/table/manifest.h"
@@ -11,6 +12,8 @@ typedef struct {
     const char *stream;
     double discard;
     Names columns;
+    bool create;
+    const char *action;
 } UploadQuery;
 
 static const Param upload_query[] = {
@@ -20,14 +23,26 @@ static const Param upload_query[] = {
      MAX_TABLE_ROWS, .whole = true},
     {PARAM(UploadQuery, columns, PARAM_NAMES), "The columns' names, in place of a header.",
      .max = MAX_COLUMNS},
+    {PARAM(UploadQuery, create, PARAM_FLAG), "Create the dataset if it is new.",
+     .fallback = "false"},
+    {PARAM(UploadQuery, action, PARAM_NAME),
+     "Set the dataset's action: the name of a usual one, or JSON.", .max = 4096},
     {0},
 };
+
+typedef struct {
+    const UploadQuery *query;
+    json_t *parameters; /* of the query */
+    Bytes body;
+    Import *import;
+} Upload;
 
 typedef struct {
     Manifest manifest;
     const char *root; /* the manifest's folder, with its slash */
     json_t *unread;   /* path -> position in the manifest */
-    json_t *skipped;
+    json_t *skipped;  /* the first paths that it does not list */
+    size_t skipped_count;
 } Folder;
 
 /* The manifest nearest to the archive's root; there must be only one. */
@@ -73,44 +88,45 @@ static bool index_entries(Folder *folder, Arena *arena, Error *err) {
     return true;
 }
 
-static bool import_entry(Call *call, Import *import, const Manifest *manifest,
-                         const ManifestEntry *entry, Archive *archive, Error *err) {
+static bool import_entry(const Upload *upload, const Manifest *manifest, const ManifestEntry *entry,
+                         Archive *archive, Error *err) {
     SCRATCH(scratch);
-    const UploadQuery *query = call->query;
+    const UploadQuery *query = upload->query;
     ImportFile file = {entry->file,
                        {0},
-                       KEEP(scratch, json_copy(call->parameters)),
+                       KEEP(scratch, json_copy(upload->parameters)),
                        entry->stream,
                        isnan(entry->discard) ? query->discard : entry->discard,
                        query->columns};
     for (size_t p = 0; p < manifest->parameters.count; p++) {
         const char *name = manifest->parameters.values[p];
         TRY(check_plain_name(MANIFEST_NAME ": the parameter", name, err));
-        if (json_object_get(call->parameters, name))
+        TRY(check_not_misspelt(name, upload_query, err) || FAIL_IN(MANIFEST_NAME));
+        if (json_object_get(upload->parameters, name))
             return FAIL(ERROR_INVALID, "%s is given both in the query and in " MANIFEST_NAME, name);
         SET(file.parameters, name, json_number(entry->parameters[p]));
     }
     return (archive_content(archive, scratch, &file.content, err) || FAIL_IN("%s", entry->file)) &&
-           import_file(import, &file, err);
+           import_file(upload->import, &file, err);
 }
 
-static bool import_folder(Call *call, Import *import, Folder *folder, Error *err) {
+static bool import_folder(const Upload *upload, Folder *folder, Error *err) {
     SCRATCH(scratch);
-    if (((const UploadQuery *)call->query)->stream)
+    if (upload->query->stream)
         return FAIL(ERROR_INVALID,
                     "stream applies to a single file; an archive's streams go in " MANIFEST_NAME);
     Archive archive;
-    TRY(find_manifest(call->body, scratch, folder, err) && index_entries(folder, scratch, err));
-    TRY(archive_open(&archive, call->body, scratch, err) && archive_next(&archive, err));
+    TRY(find_manifest(upload->body, scratch, folder, err) && index_entries(folder, scratch, err));
+    TRY(archive_open(&archive, upload->body, scratch, err) && archive_next(&archive, err));
     const char *manifest_path = PRINT(scratch, "%s" MANIFEST_NAME, folder->root);
     while (archive.path) {
         const json_t *position = json_object_get(folder->unread, archive.path);
         if (position)
-            TRY(import_entry(call, import, &folder->manifest,
+            TRY(import_entry(upload, &folder->manifest,
                              &folder->manifest.entries[json_integer_value(position)], &archive,
                              err));
-        else if (json_array_size(folder->skipped) < MOST_SKIPPED_TOLD &&
-                 strcmp(archive.path, manifest_path) != 0)
+        else if (strcmp(archive.path, manifest_path) != 0 &&
+                 folder->skipped_count++ < MOST_SKIPPED_TOLD)
             APPEND(folder->skipped, json_message(archive.path));
         json_object_del(folder->unread, archive.path);
         TRY(archive_next(&archive, err));
@@ -124,32 +140,62 @@ static bool import_folder(Call *call, Import *import, Folder *folder, Error *err
                 missing->line, missing->file);
 }
 
-static bool upload(Call *call, Error *err) {
-    Import import;
+static bool import_lone_file(const Upload *upload, Error *err) {
     SCRATCH(scratch);
-    const UploadQuery *query = call->query;
-    Folder folder = {.skipped = KEEP(scratch, json_array())};
-    json_t *report;
-    TRY(service_lock_data(call->service, scratch, err) &&
-        import_open(&import, call->service->db, call->target, scratch, err));
-    if (is_archive(call->body))
-        TRY(import_folder(call, &import, &folder, err));
-    else if (json_object_size(call->parameters))
-        TRY(import_file(&import,
-                        &(ImportFile){NULL, call->body, call->parameters, query->stream,
-                                      query->discard, query->columns},
-                        err));
-    else
-        return decompress(&(Bytes){call->body.data, call->body.size}, scratch, err) &&
+    const UploadQuery *query = upload->query;
+    if (!json_object_size(upload->parameters))
+        return decompress(&(Bytes){upload->body.data, upload->body.size}, scratch, err) &&
                FAIL(ERROR_INVALID, "the body is no tar or zip archive; for a single file, give its "
                                    "parameters in the query, such as ?beta=5.04&am=0.05&ns=6&nt=4");
-    TRY(import_publish(&import, &report, err));
+    return import_file(upload->import,
+                       &(ImportFile){NULL, upload->body, upload->parameters, query->stream,
+                                     query->discard, query->columns},
+                       err);
+}
+
+static bool read_parameters(json_t *given, json_t *parameters, Error *err) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(given, key, value) {
+        const char *name = usual_parameter_name(key);
+        TRY(check_not_misspelt(name, upload_query, err));
+        if (json_object_get(parameters, name))
+            return FAIL(ERROR_INVALID, "%s is given twice", name);
+        SET(parameters, name, json_incref(value));
+    }
+    return true;
+}
+
+static bool read_action(const char *text, json_t *settings, Error *err) {
+    SCRATCH(scratch);
+    json_t *action = *text == '{' ? json_parse((Bytes){text, strlen(text)}, scratch, err)
+                                  : KEEP(scratch, json_string(text));
+    TRY(action || FAIL_IN("action"));
+    SET(settings, "action", json_incref(action));
+    return true;
+}
+
+static bool post_files(Call *call, Error *err) {
+    SCRATCH(scratch);
+    const UploadQuery *query = call->query;
+    Upload upload = {query, KEEP(scratch, json_object()), call->body};
+    const ImportTarget target = {call->target, query->create, KEEP(scratch, json_object())};
+    Folder folder = {.skipped = KEEP(scratch, json_array())};
+    json_t *report;
+    TRY(read_parameters(call->parameters, upload.parameters, err) &&
+        (!query->action || read_action(query->action, target.settings, err)));
+    TRY(service_lock_data(call->service, scratch, err) &&
+        import_open(call->service->db, &target, scratch, &upload.import, err));
+    TRY(is_archive(call->body) ? import_folder(&upload, &folder, err)
+                               : import_lone_file(&upload, err));
+    TRY(import_publish(upload.import, &report, err));
     SET(report, "skipped", json_incref(folder.skipped));
+    SET(report, "skipped_count", json_integer((json_int_t)folder.skipped_count));
     return reply_json(call, json_incref(report), err);
 }
 
 const Route upload_routes[] = {
-    {"POST", "/v1/datasets/{name}/files", upload,
+    {"POST", "/v1/datasets/{name}/files", post_files,
      "Add one measurement file, or a tar or zip of a folder with manifest.csv. All or nothing.",
      SHAPE(upload_query, UploadQuery), .body = BODY_FILE, .takes_parameters = true},
     {0},

@@ -23,29 +23,49 @@ bool blob_store(Transaction *tx, Bytes bytes, int64_t *id, Error *err) {
     return true;
 }
 
-bool blob_stage(Db *db, const Bytes *parts, size_t count, int64_t *id, Error *err) {
+static bool delete_unused(const Staging *staging, Error *err) {
     SCRATCH(scratch);
-    Transaction *tx = BEGIN(db, DB_SCRATCH, scratch);
+    Transaction *tx = BEGIN(staging->db, DB_SCRATCH, scratch);
+    const int64_t *ids = (const int64_t *)staging->ids->data;
+    for (size_t i = 0; i < staging->ids->size / sizeof *ids; i++)
+        TRY(sql_run(tx,
+                    "DELETE FROM blobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM streams WHERE "
+                    "blob = ?1)",
+                    ARGUMENTS(sql_integer(ids[i])), NULL, err));
+    return db_commit(tx, err) && db_shrink(staging->db, err);
+}
+
+/* If this fails, the next start deletes them. */
+static void end_staging(void *staging) {
+    delete_unused(staging, &(Error){0});
+}
+
+Staging *staging_new(Db *db, Arena *arena, Error *err) {
+    Staging *staging = arena_array(arena, 1, sizeof *staging, err);
+    if (!staging)
+        return NULL;
+    *staging = (Staging){db, buffer_new(arena, err)};
+    return staging->ids && arena_defer(arena, end_staging, staging, err) ? staging : NULL;
+}
+
+bool blob_stage(Staging *staging, const Bytes *parts, size_t count, int64_t *id, Error *err) {
+    SCRATCH(scratch);
+    Transaction *tx = BEGIN(staging->db, DB_SCRATCH, scratch);
     TRY(create_blob(tx, id, err));
+    buffer_append(staging->ids, id, sizeof *id);
+    TRY(buffer_check(staging->ids, err));
     size_t uncommitted = 0;
     for (size_t part = 0; part < count; part++)
         for (size_t position = 0; position < parts[part].size; position += CHUNK_SIZE) {
             if (uncommitted >= 4 * (size_t)CHUNK_SIZE) {
                 TRY(db_commit(tx, err));
-                tx = BEGIN(db, DB_SCRATCH, scratch);
+                tx = BEGIN(staging->db, DB_SCRATCH, scratch);
                 uncommitted = 0;
             }
             TRY(add_chunk(tx, *id, part, parts[part], position, err));
             uncommitted += min_size(CHUNK_SIZE, parts[part].size - position);
         }
     return db_commit(tx, err);
-}
-
-bool blob_abandon(Transaction *tx, int64_t id, Error *err) {
-    return sql_run(
-        tx,
-        "DELETE FROM blobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM streams WHERE blob = ?1)",
-        ARGUMENTS(sql_integer(id)), NULL, err);
 }
 
 bool blob_read(Transaction *tx, int64_t id, size_t part, size_t offset, size_t size, void *out,

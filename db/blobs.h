@@ -9,11 +9,19 @@ enum { CHUNK_SIZE = 1 << 20 };
 /* In the caller's transaction, as part 0. */
 bool blob_store(Transaction *tx, Bytes bytes, int64_t *id, Error *err) MUST_CHECK;
 
-/* In short transactions of its own, so that other writers never wait long. */
-bool blob_stage(Db *db, const Bytes *parts, size_t count, int64_t *id, Error *err) MUST_CHECK;
+/* Blobs that are stored ahead of the transaction that is to refer to them. */
+typedef struct {
+    Db *db;
+    Buffer *ids;
+} Staging;
 
-/* Deletes a staged blob unless a row has come to refer to it. */
-bool blob_abandon(Transaction *tx, int64_t id, Error *err) MUST_CHECK;
+/* With the arena, the staged blobs that no stream refers to are deleted, and free space is given
+ * back. Write transactions must have ended by then. NULL on failure. */
+Staging *staging_new(Db *db, Arena *arena, Error *err) MUST_CHECK;
+
+/* In short transactions of its own, so that other writers never wait long. */
+bool blob_stage(Staging *staging, const Bytes *parts, size_t count, int64_t *id, Error *err)
+    MUST_CHECK;
 
 /* Exactly `size` bytes of a part, from `offset` on. */
 bool blob_read(Transaction *tx, int64_t id, size_t part, size_t offset, size_t size, void *out,

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "db/blobs.h"
 #include "db/digest.h"
 #include "db/sql.h"
 
@@ -111,14 +110,20 @@ bool stream_column(Transaction *tx, const StreamRow *stream, size_t column, size
                                         (length - first) * sizeof *out, out, err);
 }
 
-bool stream_table(Transaction *tx, const StreamRow *stream, Arena *arena, Table *table,
-                  Error *err) {
+bool stream_slice(Transaction *tx, const StreamRow *stream, size_t first, size_t rows, Arena *arena,
+                  Table *table, Error *err) {
     Table shape;
-    TRY(stream_shape(stream, arena, &shape, err) &&
-        table_like(&shape, shape.rows, arena, table, err));
+    TRY(stream_shape(stream, arena, &shape, err) && table_like(&shape, rows, arena, table, err));
     for (size_t c = 0; c < table->columns; c++)
-        TRY(stream_column(tx, stream, c, 0, table->values[c], err));
+        TRY(blob_read(tx, stream->blob, c, first * sizeof(double), rows * sizeof(double),
+                      table->values[c], err));
     return true;
+}
+
+bool stream_load(Db *db, const StreamRow *stream, Arena *arena, Table *table, Error *err) {
+    SCRATCH(scratch);
+    return stream_slice(BEGIN(db, DB_READ, scratch), stream, 0, (size_t)stream->length, arena,
+                        table, err);
 }
 
 static void list_columns(const Table *table, Bytes *parts) {
@@ -126,7 +131,7 @@ static void list_columns(const Table *table, Bytes *parts) {
         parts[c] = (Bytes){(const char *)table->values[c], table->rows * sizeof(double)};
 }
 
-bool stream_describe(const Table *table, Arena *arena, StreamRow *stream, Error *err) {
+static bool stream_describe(const Table *table, Arena *arena, StreamRow *stream, Error *err) {
     Buffer *names = CHECKED(buffer_new(arena, err));
     for (size_t c = 0; c < table->columns; c++)
         buffer_print(names, "%s%s", c ? "," : "", table->names[c]);
@@ -138,8 +143,10 @@ bool stream_describe(const Table *table, Arena *arena, StreamRow *stream, Error 
     return buffer_check(names, err);
 }
 
-bool stream_stage(Db *db, const Table *table, StreamRow *stream, Error *err) {
+bool stream_stage(Staging *staging, const Table *table, Arena *arena, StreamRow *stream,
+                  Error *err) {
     Bytes parts[MAX_COLUMNS];
     list_columns(table, parts);
-    return blob_stage(db, parts, table->columns, &stream->blob, err);
+    return stream_describe(table, arena, stream, err) &&
+           blob_stage(staging, parts, table->columns, &stream->blob, err);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/table/table.h"
-#include "db/db.h"
+#include "db/blobs.h"
 
 typedef struct {
     int64_t id;
@@ -55,14 +55,19 @@ bool stream_shape(const StreamRow *stream, Arena *arena, Table *table, Error *er
 /* A column, from row `first` to the end. */
 bool stream_column(Transaction *tx, const StreamRow *stream, size_t column, size_t first,
                    double *out, Error *err) MUST_CHECK;
-bool stream_table(Transaction *tx, const StreamRow *stream, Arena *arena, Table *table, Error *err)
+
+/* Every column of `rows` rows, from row `first` on. */
+bool stream_slice(Transaction *tx, const StreamRow *stream, size_t first, size_t rows, Arena *arena,
+                  Table *table, Error *err) MUST_CHECK;
+
+/* The whole stream, in a transaction of its own; the caller keeps it from changing meanwhile. */
+bool stream_load(Db *db, const StreamRow *stream, Arena *arena, Table *table, Error *err)
     MUST_CHECK;
 
-/* Sets the stream's length, columns and digest from a table. */
-bool stream_describe(const Table *table, Arena *arena, StreamRow *stream, Error *err) MUST_CHECK;
-
-/* Stores the table, and sets the stream's blob. Nothing refers to it until `stream_put`. */
-bool stream_stage(Db *db, const Table *table, StreamRow *stream, Error *err) MUST_CHECK;
+/* Stores the table, and sets the stream's length, columns, digest and blob. Nothing refers to it
+ * until `stream_put`. */
+bool stream_stage(Staging *staging, const Table *table, Arena *arena, StreamRow *stream, Error *err)
+    MUST_CHECK;
 
 /* The rows after the cut. */
 static inline size_t stream_rows(const StreamRow *stream) {

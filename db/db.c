@@ -88,7 +88,12 @@ bool db_commit(Transaction *tx, Error *err) {
 bool db_shrink(Db *db, Error *err) {
     SCRATCH(scratch);
     Transaction *tx = BEGIN(db, DB_SCRATCH, scratch);
-    return sql_script(tx->handle, "PRAGMA incremental_vacuum", err) && db_commit(tx, err);
+    int64_t free_pages;
+    TRY(sql_run(tx, "PRAGMA freelist_count", NULL, &free_pages, err));
+    /* Only a checkpoint shortens the file, and it needs the writer outside a transaction. */
+    return !free_pages ||
+           sql_script(tx->handle,
+                      "PRAGMA incremental_vacuum; COMMIT; PRAGMA wal_checkpoint(PASSIVE)", err);
 }
 
 static void close_database(void *database) {

@@ -48,6 +48,21 @@ bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) {
                    ARGUMENTS(sql_text(spec), sql_integer(id)), NULL, err);
 }
 
+bool job_pin_dataset(Transaction *tx, int64_t id, DatasetPin *pin, Error *err) {
+    SCRATCH(scratch);
+    size_t count;
+    const DatasetPin *recorded = CHECKED(
+        sql_rows(tx,
+                 "UPDATE jobs SET dataset = coalesce(dataset, ?), revision = coalesce(revision, ?) "
+                 "WHERE id = ? RETURNING dataset, revision",
+                 ARGUMENTS(sql_integer(pin->dataset), sql_integer(pin->revision), sql_integer(id)),
+                 "ii", scratch, &count, err));
+    if (!count)
+        return FAIL(ERROR_NOT_FOUND, "there is no job %lld", (long long)id);
+    *pin = *recorded;
+    return true;
+}
+
 bool job_advance(Transaction *tx, int64_t id, double progress, double more_cpu_seconds,
                  Error *err) {
     return sql_run(tx,

@@ -24,6 +24,14 @@ bool job_list(Transaction *tx, const char *state, int64_t before, size_t limit, 
 bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) MUST_CHECK;
 bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) MUST_CHECK;
 
+typedef struct {
+    int64_t dataset, revision;
+} DatasetPin;
+
+/* Records the dataset that a job reads, unless it has one already; `pin` becomes what is recorded.
+ */
+bool job_pin_dataset(Transaction *tx, int64_t id, DatasetPin *pin, Error *err) MUST_CHECK;
+
 /* Progress never falls, even when a restarted job repeats work. */
 bool job_advance(Transaction *tx, int64_t id, double progress, double more_cpu_seconds, Error *err)
     MUST_CHECK;

@@ -71,13 +71,8 @@ bool client_request(const Client *client, const char *method, const char *path, 
     return true;
 }
 
-bool client_send_json(const Client *client, const char *method, const char *path,
-                      const json_t *body, json_t **reply, Error *err) {
-    const char *text = CHECKED(json_text(body, true, client->arena, err));
-    FILE *stream = fmemopen((void *)text, strlen(text), "r");
-    const bool sent =
-        stream ? client_request(client, method, path, stream, reply, err) : OUT_OF_MEMORY();
-    if (stream)
-        fclose(stream);
-    return sent;
+bool client_escape(const Client *client, const char *text, const char **escaped, Error *err) {
+    char *result = curl_easy_escape(NULL, text, 0);
+    *escaped = result;
+    return arena_defer(client->arena, curl_free, result, err);
 }

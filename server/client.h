@@ -17,5 +17,7 @@ bool client_open(Client *client, Arena *arena, Error *err) MUST_CHECK;
  * owned by the client's arena, and NULL if there is none. */
 bool client_request(const Client *client, const char *method, const char *path, FILE *body,
                     json_t **reply, Error *err) MUST_CHECK;
-bool client_send_json(const Client *client, const char *method, const char *path,
-                      const json_t *body, json_t **reply, Error *err) MUST_CHECK;
+
+/* The text as a value in a query; owned by the client's arena. */
+bool client_escape(const Client *client, const char *text, const char **escaped, Error *err)
+    MUST_CHECK;

@@ -2,6 +2,7 @@
 
 #include "api/model_reply.h"
 #include "core/density/survey.h"
+#include "db/jobs.h"
 
 #define MOST_VALUES 5e8 /* rows times columns */
 
@@ -145,10 +146,33 @@ bool source_check(Service *service, const Source *source, bool needs_action, jso
     return true;
 }
 
-static bool read_snapshot(Db *db, const Source *source, bool needs_action, Arena *arena,
+/* Holds a resumed job to the dataset of its first start, since a name can pass to another. */
+static bool pin_dataset(Job *job, Transaction *snapshot, const char *name, Error *err) {
+    SCRATCH(scratch);
+    DatasetRow *row;
+    TRY(dataset_find(snapshot, name, scratch, &row, err));
+    DatasetPin pin = {row->id, row->revision};
+    Transaction *tx = BEGIN(job->service->db, DB_SCRATCH, scratch);
+    TRY(job_pin_dataset(tx, job->id, &pin, err) && db_commit(tx, err));
+    if (pin.dataset != row->id)
+        return FAIL(ERROR_CONFLICT,
+                    "the dataset '%s' was deleted after this job began, and another has its name; "
+                    "submit the job again to use that one",
+                    name);
+    if (pin.revision != row->revision)
+        notes_add(&job->notes,
+                  "the dataset changed while this job was interrupted: it began on revision %lld, "
+                  "and the "
+                  "result is of revision %lld",
+                  (long long)pin.revision, (long long)row->revision);
+    return true;
+}
+
+static bool read_snapshot(Job *job, const Source *source, bool needs_action, Arena *arena,
                           TrainingData *data, Error *err) {
     SCRATCH(scratch);
-    Transaction *tx = BEGIN(db, DB_READ, scratch);
+    Transaction *tx = BEGIN(job->service->db, DB_READ, scratch);
+    TRY(pin_dataset(job, tx, source->dataset, err));
     TRY(open_source(tx, source, needs_action, arena, &data->view, &data->schema, err));
     data->collection =
         (Collection){&data->schema, data->view.count, NEW(arena, Ensemble, data->view.count)};
@@ -161,7 +185,7 @@ static bool read_snapshot(Db *db, const Source *source, bool needs_action, Arena
 bool source_load(Job *job, const Source *source, bool needs_action, Arena *arena,
                  TrainingData *data, Error *err) {
     job_phase(job, 0, 0.01);
-    return read_snapshot(job->service->db, source, needs_action, arena, data, err) &&
+    return read_snapshot(job, source, needs_action, arena, data, err) &&
            survey_collection(&data->collection, source->thermalisation, job->mapper, arena,
                              &data->cuts, &job->notes, err);
 }

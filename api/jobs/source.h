@@ -41,7 +41,8 @@ typedef struct {
     size_t **cuts;
 } TrainingData;
 
-/* Reads one snapshot, and surveys it. `data` must not move afterwards. */
+/* Reads one snapshot, and surveys it. Fails for a resumed job whose dataset has been replaced.
+ * `data` must not move afterwards. */
 bool source_load(Job *job, const Source *source, bool needs_action, Arena *arena,
                  TrainingData *data, Error *err) MUST_CHECK;
 

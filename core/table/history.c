@@ -1,20 +1,11 @@
 #include "core/table/history.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
 
-typedef struct {
-    const double *numbers;
-    size_t rows;
-} Numbering;
-
-static Numbering numbering(const Table *table) {
-    return (Numbering){table_trajectories(table), table->rows};
-}
-
-static double number_at(Numbering chain, size_t row) {
-    return row >= chain.rows ? INFINITY : chain.numbers ? chain.numbers[row] : (double)row;
-}
+#include "core/base/numeric.h"
 
 static void copy_row(Table *to, size_t to_row, const Table *from, size_t from_row) {
     for (size_t c = 0; c < to->columns; c++)
@@ -70,35 +61,229 @@ bool history_follow_restarts(Table *table, size_t *dropped, Error *err) {
     return true;
 }
 
-Overlap history_overlap(const Table *stored, const Table *added) {
-    const Numbering a = numbering(stored), b = numbering(added);
-    Overlap overlap = {number_at(a, 0) <= number_at(b, b.rows - 1) &&
-                           number_at(b, 0) <= number_at(a, a.rows - 1),
-                       number_at(b, b.rows - 1) >= number_at(a, a.rows - 1)};
-    for (size_t i = 0, j = 0; i < a.rows && j < b.rows;) {
+typedef struct {
+    const double *numbers; /* if NULL, the rows count from `first` */
+    size_t rows;
+    ptrdiff_t first;
+} Numbering;
+
+static Numbering numbering(const Table *table, bool numbered, ptrdiff_t first) {
+    return (Numbering){numbered ? table_trajectories(table) : NULL, table->rows, first};
+}
+
+static double number_at(Numbering chain, size_t row) {
+    if (row >= chain.rows)
+        return INFINITY;
+    return chain.numbers ? chain.numbers[row] : (double)(chain.first + (ptrdiff_t)row);
+}
+
+static size_t rows_before(Numbering chain, double number) {
+    size_t low = 0, high = chain.rows;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (number_at(chain, middle) < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static double step_to(Numbering chain, size_t row) {
+    return row ? number_at(chain, row) - number_at(chain, row - 1) : INFINITY;
+}
+
+/* Whether there is room for other rows before this one: the step is longer than one beside it. */
+static bool follows_gap(Numbering chain, size_t row) {
+    return !row || step_to(chain, row) > fmin(step_to(chain, row - 1), step_to(chain, row + 1));
+}
+
+/* The measured columns that two tables have in common. */
+typedef struct {
+    size_t count;
+    const double *stored[MAX_COLUMNS], *added[MAX_COLUMNS];
+} Common;
+
+static void find_common(const Table *stored, const Table *added, Common *common) {
+    common->count = 0;
+    for (size_t c = 0; c < stored->columns; c++) {
+        const char *name = stored->names[c];
+        const bool in_place = c < added->columns && strcmp(added->names[c], name) == 0;
+        const size_t found = in_place ? c : table_find(added, name);
+        if (found == added->columns || strcmp(name, TRAJECTORY) == 0)
+            continue;
+        common->stored[common->count] = stored->values[c];
+        common->added[common->count++] = added->values[found];
+    }
+}
+
+static size_t first_difference(size_t columns, const double *const *a, size_t a_row,
+                               const double *const *b, size_t b_row) {
+    size_t c = 0;
+    while (c < columns && a[c][a_row] == b[c][b_row])
+        c++;
+    return c;
+}
+
+typedef struct {
+    char text[32];
+} Digits;
+
+/* The significant digits, without trailing zeros. */
+static Digits digits_of(double value) {
+    Digits digits;
+    snprintf(digits.text, sizeof digits.text, "%.14e", fabs(value));
+    size_t length = strcspn(digits.text, "e");
+    while (length && strchr("0.", digits.text[length - 1]))
+        length--;
+    digits.text[length] = 0;
+    return digits;
+}
+
+typedef enum { NOT_CUT, CUT_IN_EXPONENT, CUT_IN_DIGITS } Truncation;
+
+/* For two rows that differ: whether the one is the other with a single number cut short. */
+static Truncation truncation(size_t columns, const double *const *cut, size_t cut_row,
+                             const double *const *whole, size_t whole_row) {
+    const size_t c = first_difference(columns, cut, cut_row, whole, whole_row),
+                 rest = columns - c - 1;
+    if (first_difference(rest, cut + c + 1, cut_row, whole + c + 1, whole_row) < rest)
+        return NOT_CUT;
+    const Digits start = digits_of(cut[c][cut_row]), all = digits_of(whole[c][whole_row]);
+    if (strncmp(start.text, all.text, strlen(start.text)) != 0)
+        return NOT_CUT;
+    return strlen(start.text) < strlen(all.text) ? CUT_IN_DIGITS : CUT_IN_EXPONENT;
+}
+
+/* The state of one pass over the rows where two ranges meet. */
+typedef struct {
+    Numbering a, b; /* stored, added */
+    const Common *common;
+    size_t first_equal, equal_before_branch;
+    size_t interleaved_from; /* the first such stored row since the last equal one, or SIZE_MAX */
+} Comparison;
+
+/* True if the rows count as equal. */
+static bool compare_rows(Comparison *pass, size_t i, size_t j, Overlap *overlap) {
+    const size_t columns = pass->common->count;
+    const double *const *stored = pass->common->stored, *const *added = pass->common->added;
+    const bool same = first_difference(columns, stored, i, added, j) == columns;
+    overlap->added_is_cut = !same && !overlap->differing && j + 1 == pass->b.rows &&
+                            truncation(columns, added, j, stored, i) == CUT_IN_DIGITS;
+    if (same || overlap->added_is_cut) {
+        if (!overlap->equal++)
+            pass->first_equal = i;
+        overlap->varied = overlap->varied ||
+                          first_difference(columns, stored, i, stored, pass->first_equal) < columns;
+        overlap->rejoins = overlap->differing;
+        pass->interleaved_from = SIZE_MAX;
+        return true;
+    }
+    overlap->rejoins = false;
+    if (!overlap->differing++) {
+        overlap->branch = min_size(i, pass->interleaved_from);
+        overlap->only_last = overlap->branch + 1 == pass->a.rows;
+        overlap->stored_is_cut =
+            overlap->only_last && truncation(columns, stored, i, added, j) != NOT_CUT;
+        pass->equal_before_branch = overlap->equal;
+    }
+    return false;
+}
+
+static void compare_tables(Comparison *pass, bool *repeated, Overlap *overlap) {
+    const Numbering a = pass->a, b = pass->b;
+    size_t i = rows_before(a, number_at(b, 0)), j = rows_before(b, number_at(a, 0));
+    while (i < a.rows && j < b.rows) {
         const double from_a = number_at(a, i), from_b = number_at(b, j);
         if (from_a == from_b) {
-            overlap.shared++;
-            overlap.differing += !table_rows_equal(stored, i, added, j);
+            if (compare_rows(pass, i, j, overlap) && repeated)
+                repeated[i] = true;
+        } else if (!(from_a < from_b ? follows_gap(b, j) : follows_gap(a, i))) {
+            overlap->interleaved = true;
+            pass->interleaved_from = min_size(pass->interleaved_from, i);
         }
         i += from_a <= from_b;
         j += from_b <= from_a;
     }
+    if (overlap->differing)
+        overlap->lost = a.rows - overlap->branch - (overlap->equal - pass->equal_before_branch);
+}
+
+Overlap history_overlap(const Table *stored, const Table *added, ptrdiff_t shift, bool *repeated) {
+    const bool numbered = table_trajectories(stored) && table_trajectories(added);
+    const Numbering a = numbering(stored, numbered, 0), b = numbering(added, numbered, shift);
+    const double a_last = number_at(a, a.rows - 1), b_last = number_at(b, b.rows - 1);
+    Common common;
+    find_common(stored, added, &common);
+    Overlap overlap = {
+        .shift = shift,
+        .numbered = numbered,
+        .lacks_columns = common.count + numbered < stored->columns,
+        .adds_columns = common.count +
+                        numbered<added->columns, .starts_before = number_at(b, 0) < number_at(a, 0),
+                                 .starts_after = number_at(b, 0)>
+                            number_at(a, 0),
+        .reaches_end = b_last >= a_last,
+        .ranges_meet = number_at(a, 0) <= b_last && number_at(b, 0) <= a_last,
+        .branch = stored->rows};
+    if (common.count || !(overlap.lacks_columns || overlap.adds_columns))
+        compare_tables(&(Comparison){a, b, &common, .interleaved_from = SIZE_MAX}, repeated,
+                       &overlap);
     return overlap;
 }
 
-bool history_merge(const Table *stored, const Table *added, Arena *arena, Table *merged,
-                   Error *err) {
-    const Numbering a = numbering(stored), b = numbering(added);
-    const size_t rows = a.rows + b.rows - history_overlap(stored, added).shared;
+/* The history gets room for `capacity` rows, and the first `kept` of the table's. */
+static bool allocate(Table table, size_t kept, size_t capacity, Arena *arena, History *history,
+                     Error *err) {
+    TRY(table_like(&table, capacity, arena, &history->table, err));
+    for (size_t c = 0; c < table.columns; c++)
+        memcpy(history->table.values[c], table.values[c], kept * sizeof(double));
+    history->table.rows = kept;
+    history->capacity = capacity;
+    return true;
+}
+
+bool history_copy(const Table *table, Arena *arena, History *history, Error *err) {
+    Table named = *table;
+    named.names = NEW(arena, const char *, table->columns);
+    for (size_t c = 0; c < table->columns; c++)
+        named.names[c] = PRINT(arena, "%s", table->names[c]);
+    return allocate(named, table->rows, table->rows, arena, history, err);
+}
+
+bool history_merge(History *history, const Table *added, const Overlap *overlap, Arena *arena,
+                   size_t *first_new, Error *err) {
+    SCRATCH(scratch);
+    Numbering a = numbering(&history->table, overlap->numbered, 0);
+    const Numbering b = numbering(added, overlap->numbered, overlap->shift);
+    const size_t rows = a.rows - overlap->lost + b.rows - overlap->equal;
     if (rows > MAX_TABLE_ROWS)
         return FAIL(ERROR_TOO_LARGE, "the stream would have more than %d rows", MAX_TABLE_ROWS);
-    TRY(table_like(stored, rows, arena, merged, err));
-    for (size_t row = 0, i = 0, j = 0; row < rows; row++) {
+    a.rows = overlap->branch;
+    const size_t untouched = rows_before(a, number_at(b, 0));
+    Table rest;
+    TRY(table_like(added, rows - untouched, scratch, &rest, err));
+    *first_new = rows;
+    for (size_t row = 0, i = untouched, j = 0; row < rest.rows; row++) {
         const double from_a = number_at(a, i), from_b = number_at(b, j);
-        copy_row(merged, row, from_b <= from_a ? added : stored, from_b <= from_a ? j : i);
+        const bool is_new = from_b < from_a;
+        copy_row(&rest, row, is_new ? added : &history->table, is_new ? j : i);
+        *first_new = is_new ? min_size(*first_new, untouched + row) : *first_new;
         i += from_a <= from_b;
         j += from_b <= from_a;
     }
+    if (rows > max_size(history->capacity, history->table.rows))
+        TRY(allocate(history->table, untouched, rows + rows / 2, arena, history, err));
+    for (size_t c = 0; c < rest.columns; c++)
+        memcpy(history->table.values[c] + untouched, rest.values[c], rest.rows * sizeof(double));
+    history->table.rows = rows;
+    return true;
+}
+
+bool history_slice(const Table *table, size_t from, size_t to, Arena *arena, Table *slice,
+                   Error *err) {
+    *slice = (Table){table->columns, to - from, table->names, NEW(arena, double *, table->columns)};
+    for (size_t c = 0; c < table->columns; c++)
+        slice->values[c] = table->values[c] + from;
     return true;
 }

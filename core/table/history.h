@@ -1,6 +1,8 @@
 /* A chain's rows in the order of their trajectory numbers: restarts within a file, and the joining
- * of two files. A table without trajectory numbers counts its rows from the start. */
+ * of two files. */
 #pragma once
+
+#include <stddef.h>
 
 #include "core/table/table.h"
 
@@ -8,15 +10,45 @@
  * as it would with two chains in one file. */
 bool history_follow_restarts(Table *table, size_t *dropped, Error *err) MUST_CHECK;
 
+/* How an added table stands to a stored one, in the columns that both have. */
 typedef struct {
-    bool interleaved;         /* the ranges of the numbers overlap */
-    bool reaches_end;         /* the added table goes at least as far as the stored one */
-    size_t shared, differing; /* rows with a number in both, and those among them that differ */
+    ptrdiff_t shift;                  /* as given */
+    bool numbered;                    /* both have trajectory numbers */
+    bool lacks_columns, adds_columns; /* the added table does */
+    bool starts_before, starts_after, reaches_end, ranges_meet;
+
+    size_t equal, differing; /* of the rows that both have */
+    bool varied;             /* the equal rows are not all alike */
+    bool interleaved;        /* a row of one lies between regular steps of the other */
+
+    /* Where rows differ, the added table is a new branch. */
+    size_t branch;      /* the stored rows before it; all of them if none differs */
+    size_t lost;        /* the stored rows from there on that it does not repeat */
+    bool rejoins;       /* it comes back to the stored values, as no restart does */
+    bool only_last;     /* the stored last row is the only one that differs */
+    bool stored_is_cut; /* and it looks like the added row, with a number cut short */
+    bool added_is_cut;  /* the reverse, for the added last row, which then counts as equal */
 } Overlap;
 
-/* Both of these take tables with the same columns in the same order. */
-Overlap history_overlap(const Table *stored, const Table *added);
+/* Rows pair up by their trajectory numbers. If either table has none, the added table's first row
+ * pairs with the stored row `shift`. `repeated`, if not NULL, has a flag per stored row, which is
+ * set for the equal ones. The cost grows only with the rows where the two ranges meet. */
+Overlap history_overlap(const Table *stored, const Table *added, ptrdiff_t shift, bool *repeated);
 
-/* Every trajectory of either table; where both have one, the added row wins. */
-bool history_merge(const Table *stored, const Table *added, Arena *arena, Table *merged, Error *err)
-    MUST_CHECK;
+/* A table that grows in place. */
+typedef struct {
+    Table table;
+    size_t capacity; /* in rows; 0 for a table that has no spare room */
+} History;
+
+/* A history with its own copy of the table's names and rows. */
+bool history_copy(const Table *table, Arena *arena, History *history, Error *err) MUST_CHECK;
+
+/* Keeps the rows before the overlap's branch, and fills in every other row of `added`, which has
+ * the same columns in the same order. `*first_new` is the position of the first row that is new. */
+bool history_merge(History *history, const Table *added, const Overlap *overlap, Arena *arena,
+                   size_t *first_new, Error *err) MUST_CHECK;
+
+/* A view of the rows from `from` up to `to`. */
+bool history_slice(const Table *table, size_t from, size_t to, Arena *arena, Table *slice,
+                   Error *err) MUST_CHECK;

@@ -2,15 +2,18 @@
 
 import gzip
 import io
+import json
 import os
 import sqlite3
 import subprocess
+import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
-from support.server import PROGRAM, npy, tar
+from support.server import PROGRAM, Server, npy, tar
 
 
 def text(first, last, shift=0):
@@ -77,6 +80,30 @@ def test_a_misspelt_key_makes_no_ensemble(upload):
     upload(text(1, 20), beta=5, ns=4)
     assert "'discrad'" in upload(text(1, 20), beta=6, ns=4, discrad=5).detail
     assert "ns is missing" in upload(text(1, 20), beta=6).detail
+
+
+@pytest.mark.parametrize(
+    "key, meant",
+    [("dicard", "discard"), ("discrad", "discard"), ("steam", "stream"), ("Streams", "stream")],
+)
+def test_a_misspelt_key_makes_no_first_parameter(server, name, upload, key, meant):
+    manifest = f"file,beta,{key}\na.dat,5,1\n"
+    for reply in (
+        upload(text(1, 20), beta=5, **{key: 1}),
+        upload(tar({"a.dat": text(1, 20), "manifest.csv": manifest})),
+    ):
+        assert reply.status == 422 and f"`{meant}`" in reply.detail
+    assert contents(server, name) == []
+
+
+def test_parameters_are_spelt_alike_in_the_query_and_the_manifest(server, name, upload):
+    given = {"Beta": 5, "AM": 1, "Ns": 4, "Nt": 4, "Nf": 2, "Mu_I": 0, "Kappa": 1, "L": 2}
+    manifest = f"file,{','.join(given)}\na.dat,{','.join(map(str, given.values()))}\n"
+    upload(text(1, 20), **given)
+    upload(tar({"a.dat": text(1, 30), "manifest.csv": manifest}))
+    spelt = {key if key == "L" else key.lower(): value for key, value in given.items()}
+    assert contents(server, name) == [(spelt, 30, 1)]
+    assert "ns is given twice" in upload(text(1, 20), ns=4, **given).detail
 
 
 FOLDER = {
@@ -166,28 +193,110 @@ def test_put_changes_only_what_it_names(server, name):
     assert (changed["action"], changed["volume"]) == (None, {"L": 2})
 
 
-def test_the_import_command_takes_a_folder_or_leaves_nothing(server, name, tmp_path):
-    def run_import():
-        command = [
-            PROGRAM,
-            "import",
-            tmp_path / "run",
-            "--dataset",
-            name,
-            "--action",
-            "wilson",
-            "--discard",
-            "5",
-        ]
-        environment = {**os.environ, "LATFLOW_URL": server.url, "LATFLOW_TOKEN": server.token}
+def test_an_upload_can_create_its_dataset_and_set_the_action(server, name):
+    path = f"/v1/datasets/{name}"
+
+    def post(body, **query):
+        return server.request("POST", f"{path}/files", body, beta=5, **query)
+
+    assert post(text(1, 20)).status == 404
+    assert "action" in post(text(1, 20), create=True, action="wison").detail
+    assert "action" in post(text(1, 20), create=True, action="{terms").detail
+    assert post("# traj plaq\n1 oops\n", create=True).status >= 400
+    assert server.request("POST", "/v1/datasets/-x/files", "a\n1\n", b=5, create=True).status == 422
+    assert server.request("GET", path).status == 404
+    assert post(text(1, 20), create=True, action="wilson").status == 200
+    before = server.get(path)
+    assert before["action"]["terms"] == {"plaq": 6} and before["rows"] == 20
+    respelt = json.dumps({"per_site": True, "terms": {"plaq": 6}})
+    assert post(text(1, 20), create=True, action=respelt).status == 200
+    assert server.get(path) == before
+
+
+BROKEN_FOLDER = {**FOLDER, "run/c.dat": "# traj plaq\n1 oops\n"}
+
+
+@pytest.fixture
+def run_import(server, name, tmp_path):
+    def run(files, *options, url=server.url, source="run"):
+        for path, content in files.items():
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        command = [PROGRAM, "import", tmp_path / source, "--dataset", name, *options]
+        environment = {**os.environ, "LATFLOW_URL": url, "LATFLOW_TOKEN": server.token}
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
-    for path, content in {**FOLDER, "run/c.dat": "# traj plaq\n1 oops\n"}.items():
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_bytes(content.encode() if isinstance(content, str) else content)
-    failed = run_import()
+    return run
+
+
+def test_the_import_command_takes_a_folder_or_leaves_nothing(server, name, run_import):
+    action = {"coupling": "beta", "terms": {"plaq": 1e20}, "per_site": False}
+    options = ["--action", json.dumps(action), "--discard", "5"]
+    failed = run_import(BROKEN_FOLDER, *options)
     assert failed.returncode == 1 and "c.dat: line 2" in failed.stderr
     assert server.request("GET", f"/v1/datasets/{name}").status == 404
-    (tmp_path / "run/c.dat").write_text(FOLDER["run/c.dat"])
-    assert run_import().returncode == 0
+    assert run_import(FOLDER, *options).returncode == 0
     assert contents(server, name) == FOLDER_CONTENTS
+    before = server.get(f"/v1/datasets/{name}")
+    assert before["action"] == action
+    assert run_import(BROKEN_FOLDER, "--action", "symanzik").returncode == 1
+    assert server.get(f"/v1/datasets/{name}") == before
+
+
+def test_a_failed_import_leaves_what_another_user_uploaded_meanwhile(server, name, run_import):
+    class Relay(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.command == "POST":
+                server.call("PUT", f"/v1/datasets/{name}", {})
+                server.call("POST", f"/v1/datasets/{name}/files", text(1, 20), beta=7)
+            reply = server.request(self.command, self.path, body)
+            self.send_response(reply.status)
+            self.send_header("Content-Length", len(reply.body))
+            self.end_headers()
+            self.wfile.write(reply.body)
+
+        do_GET = do_PUT = do_POST = do_DELETE = relay
+
+    with HTTPServer(("127.0.0.1", 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever).start()
+        try:
+            failed = run_import(BROKEN_FOLDER, url=f"http://127.0.0.1:{relay.server_port}")
+        finally:
+            relay.shutdown()
+    assert "c.dat: line 2" in failed.stderr
+    assert contents(server, name) == [({"beta": 7}, 20, 1)]
+
+
+def test_the_import_command_names_the_files_that_it_skips(run_import):
+    told = run_import({**FOLDER, "run/sub/d.dat": text(1, 9)}).stderr
+    assert "skipped 2 files" in told and told.endswith(":\n  notes.txt\n  sub/d.dat\n")
+    archive = tar({**FOLDER, **{f"run/{i}.log": "" for i in range(1100)}})
+    told = run_import({"run.tar": archive}, source="run.tar").stderr
+    assert "skipped 1101 files" in told and "run/notes.txt" in told and "1091 more" in told
+
+
+@pytest.mark.parametrize("change", ["none", "grown", "replaced"])
+def test_a_resumed_job_keeps_to_its_dataset(tmp_path, rng, change):
+    first, second = (({"beta": beta}, rng.normal(size=(1000, 2))) for beta in (1, 2))
+    with Server(tmp_path, workers=1) as server:
+        server.create("toy", [first])
+        size = {"blocks": 1, "hidden": [8], "epochs": 10000, "patience": 0}
+        job = server.submit("train", dataset="toy", method="spline", replicas=1, **size)
+        while not server.get(f"/v1/jobs/{job}")["progress"] > 0.01:
+            server.get(f"/v1/jobs/{job}", wait=0.01)
+        if change == "replaced":
+            server.call("DELETE", "/v1/datasets/toy")
+        if change != "none":
+            server.create("toy", [second])
+        server.stop()
+        server.start()
+        ended = server.wait(job)
+        if change == "replaced":
+            assert ended["state"] == "failed" and "was deleted" in ended["error"]
+            assert server.get("/v1/models")["items"] == []
+        else:
+            warned = any("dataset changed" in warning for warning in ended["result"]["warnings"])
+            assert warned == (change == "grown")

@@ -38,8 +38,9 @@ CASE(db, blobs_read_back_across_chunks_and_orphans_go_at_the_next_start) {
     {
         SCRATCH(session);
         Db *db;
-        TRY(db_open(path, session, &db, err) &&
-            blob_stage(db, (Bytes[]){{data, 10}, {data, SIZE}}, 2, &id, err));
+        TRY(db_open(path, session, &db, err));
+        Staging never_ended = {db, CHECKED(buffer_new(session, err))};
+        TRY(blob_stage(&never_ended, (Bytes[]){{data, 10}, {data, SIZE}}, 2, &id, err));
         TRY(blob_read(BEGIN(db, DB_READ, session), id, 1, CHUNK_SIZE - 5, SIZE - CHUNK_SIZE + 5,
                       read, err));
         EXPECT(memcmp(read, data + CHUNK_SIZE - 5, SIZE - CHUNK_SIZE + 5) == 0);
