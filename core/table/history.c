@@ -117,12 +117,12 @@ static void find_common(const Table *stored, const Table *added, Common *common)
     }
 }
 
-static size_t first_difference(size_t columns, const double *const *a, size_t a_row,
-                               const double *const *b, size_t b_row) {
-    size_t c = 0;
-    while (c < columns && a[c][a_row] == b[c][b_row])
-        c++;
-    return c;
+static bool rows_match(size_t columns, const double *const *a, size_t a_row, const double *const *b,
+                       size_t b_row) {
+    for (size_t c = 0; c < columns; c++)
+        if (a[c][a_row] != b[c][b_row])
+            return false;
+    return true;
 }
 
 typedef struct {
@@ -142,12 +142,16 @@ static Digits digits_of(double value) {
 
 typedef enum { NOT_CUT, CUT_IN_EXPONENT, CUT_IN_DIGITS } Truncation;
 
-/* For two rows that differ: whether the one is the other with a single number cut short. */
+/* Whether the one row is the other with a single number cut short. */
 static Truncation truncation(size_t columns, const double *const *cut, size_t cut_row,
                              const double *const *whole, size_t whole_row) {
-    const size_t c = first_difference(columns, cut, cut_row, whole, whole_row),
-                 rest = columns - c - 1;
-    if (first_difference(rest, cut + c + 1, cut_row, whole + c + 1, whole_row) < rest)
+    size_t differing = 0, c = 0;
+    for (size_t k = 0; k < columns; k++)
+        if (cut[k][cut_row] != whole[k][whole_row]) {
+            differing++;
+            c = k;
+        }
+    if (differing != 1)
         return NOT_CUT;
     const Digits start = digits_of(cut[c][cut_row]), all = digits_of(whole[c][whole_row]);
     if (strncmp(start.text, all.text, strlen(start.text)) != 0)
@@ -167,14 +171,14 @@ typedef struct {
 static bool compare_rows(Comparison *pass, size_t i, size_t j, Overlap *overlap) {
     const size_t columns = pass->common->count;
     const double *const *stored = pass->common->stored, *const *added = pass->common->added;
-    const bool same = first_difference(columns, stored, i, added, j) == columns;
+    const bool same = rows_match(columns, stored, i, added, j);
     overlap->added_is_cut = !same && !overlap->differing && j + 1 == pass->b.rows &&
                             truncation(columns, added, j, stored, i) == CUT_IN_DIGITS;
     if (same || overlap->added_is_cut) {
         if (!overlap->equal++)
             pass->first_equal = i;
-        overlap->varied = overlap->varied ||
-                          first_difference(columns, stored, i, stored, pass->first_equal) < columns;
+        overlap->varied =
+            overlap->varied || !rows_match(columns, stored, i, stored, pass->first_equal);
         overlap->rejoins = overlap->differing;
         pass->interleaved_from = SIZE_MAX;
         return true;
