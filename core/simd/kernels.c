@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-#define DEFINE_KERNELS(isa)                                                               \
+#define DEFINE_KERNELS(isa, rank)                                                         \
     extern const DenseKernels dense_##isa;                                                \
     extern const BijectionKernels affine_##isa, spline_##isa;                             \
     extern const AdamKernels adam_##isa;                                                  \
     extern const RandomKernels random_##isa;                                              \
     extern const SumKernels sums_##isa;                                                   \
-    static const Kernels isa = {#isa,        &dense_##isa,  &affine_##isa, &spline_##isa, \
-                                &adam_##isa, &random_##isa, &sums_##isa}
+    static const Kernels isa = {#isa,          rank,        &dense_##isa,  &affine_##isa, \
+                                &spline_##isa, &adam_##isa, &random_##isa, &sums_##isa}
 
-DEFINE_KERNELS(baseline);
+DEFINE_KERNELS(baseline, 0);
 #ifdef __x86_64__
-DEFINE_KERNELS(avx2);
-DEFINE_KERNELS(avx512);
+DEFINE_KERNELS(avx2, 1);
+DEFINE_KERNELS(avx512, 2);
 #endif
 
 /* The library's one global: a property of the process, fixed before any thread starts. */

@@ -109,6 +109,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    size_t rank; /* 0 for the baseline, rising with the width */
     const DenseKernels *dense;
     const BijectionKernels *affine, *spline;
     const AdamKernels *adam;
@@ -121,3 +122,19 @@ const Kernels *kernels(void);
 
 /* Picks "avx512", "avx2" or "baseline"; false if it cannot run here. Call before any thread. */
 bool kernels_select(const char *name);
+
+/* For vector code outside this folder: defines `const Type *name(void)`, which gives the selected
+ * one of the tables that a *.simd.c file exports as PER_ISA(name). */
+#ifdef __x86_64__
+#define DEFINE_KERNEL_PICKER(Type, name)                                                          \
+    const Type *name(void) {                                                                      \
+        extern const Type name##_baseline, name##_avx2, name##_avx512;                            \
+        return (const Type *[]){&name##_baseline, &name##_avx2, &name##_avx512}[kernels()->rank]; \
+    }
+#else
+#define DEFINE_KERNEL_PICKER(Type, name)   \
+    const Type *name(void) {               \
+        extern const Type name##_baseline; \
+        return &name##_baseline;           \
+    }
+#endif

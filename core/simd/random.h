@@ -15,6 +15,9 @@ typedef enum {
     RANDOM_QUADRATURE,
     RANDOM_FIT,
     RANDOM_SEARCH,
+    RANDOM_FAMILIES,
+    RANDOM_CHAINS,
+    RANDOM_WALKERS,
 } RandomPurpose;
 
 typedef struct {

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.landau import STATISTICS, Landau, assert_agrees, mixture_moments
 
+pytestmark = pytest.mark.numerical
 PLAIN = {"terms": {"s": 1}, "per_site": False}
 
 

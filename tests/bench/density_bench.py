@@ -1,59 +1,14 @@
-"""Times latflow through its API, beside the peers in the same run.
+"""Training and querying density models."""
 
-The peers are the scripts maf.py and reweight.py in the folder LATFLOW_PEERS, run by the Python
-LATFLOW_PEER_PYTHON, which needs JAX, optax and pymbar. Without them the ratios are left out.
-"""
-
-import argparse
-import json
-import os
-import shutil
-import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 from support.landau import Landau
-from support.report import Report
-from support.server import ROOT, Server, npy
+from support.server import Server, npy
 
-PEERS = Path(os.environ.get("LATFLOW_PEERS", ROOT.parent / "shared/peers"))
-CORE = max(os.sched_getaffinity(0))  # The one that the peers pin themselves to.
+from .timing import CORE, best, compare, run_peer, seconds
+
 NETWORK = {"method": "maf", "blocks": 8, "hidden": [64, 64], "batch": 256, "patience": 0}
-
-
-def peer_pythons():
-    if "LATFLOW_PEER_PYTHON" in os.environ:
-        return [[os.environ["LATFLOW_PEER_PYTHON"]]]
-    return [["python3"], ["micromamba", "run", "-n", "peers", "python"]]
-
-
-def run_peer(script):
-    for python in peer_pythons():
-        if shutil.which(python[0]) and (PEERS / script).exists():
-            done = subprocess.run([*python, PEERS / script], capture_output=True, text=True)
-            if done.returncode == 0:
-                return json.loads(done.stdout.splitlines()[-1])
-    print(f"(no peer for {script}; set LATFLOW_PEERS and LATFLOW_PEER_PYTHON)")
-    return {}
-
-
-def seconds(call):
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def best(call, repeats=3):
-    return min(seconds(call) for _ in range(repeats))
-
-
-def compare(report, name, rate, peer_rate, target):
-    report.add(f"{name}, latflow", rate)
-    if peer_rate:
-        report.add(f"{name}, peer", peer_rate)
-        report.add(f"{name}, ratio", rate / peer_rate, at_least=target)
 
 
 def query_latencies(server, model, at):
@@ -144,17 +99,4 @@ def default_training(report, folder):
     report.add("ten times the rows, memory ratio", peak[2, 20000] / peak[2, 2000], at_most=10)
 
 
-def main():
-    parts = {f.__name__: f for f in (flow, responsiveness, reweighting, default_training)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="fail if a target is missed")
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
-    arguments, report = parser.parse_args(), Report()
-    for name in arguments.parts or parts:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](report, folder)
-    raise SystemExit(arguments.check and report.missed)
-
-
-if __name__ == "__main__":
-    main()
+PARTS = [flow, responsiveness, reweighting, default_training]

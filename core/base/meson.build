@@ -1,0 +1,8 @@
+core_sources += files(
+  'arena.c',
+  'buffer.c',
+  'codec.c',
+  'error.c',
+  'notes.c',
+  'task.c',
+)

@@ -1,0 +1,10 @@
+core_sources += files(
+  'autocorrelation.c',
+  'blocks.c',
+  'chain.c',
+  'cholesky.c',
+  'condensed.c',
+  'histogram.c',
+  'moments.c',
+  'thermalisation.c',
+)
