@@ -9,15 +9,19 @@
 /* Between simulated masses the scan range is a guess, and is widened by this share. */
 #define SCAN_MARGIN 0.05
 
+size_t sort_distinct(double *values, size_t count) {
+    gsl_sort(values, 1, count);
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!distinct || values[i] != values[distinct - 1])
+            values[distinct++] = values[i];
+    return distinct;
+}
+
 size_t grid_levels(const Grid *grid, size_t parameter, size_t first, size_t count, double *levels) {
     for (size_t i = 0; i < count; i++)
         levels[i] = grid_site(grid, first + i)[parameter];
-    gsl_sort(levels, 1, count);
-    size_t distinct = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!distinct || levels[i] != levels[distinct - 1])
-            levels[distinct++] = levels[i];
-    return distinct;
+    return sort_distinct(levels, count);
 }
 
 static size_t choose_scan(const Schema *schema, const size_t *levels, size_t size_axis) {

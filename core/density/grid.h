@@ -38,6 +38,9 @@ static inline size_t grid_mass_axes(const Grid *grid) {
 /* The parameters that vary, in their order; returns how many. */
 size_t grid_conditions(const Grid *grid, size_t conditions[MAX_CONDITIONS]);
 
+/* Sorts, drops repeats, and returns how many are left. */
+size_t sort_distinct(double *values, size_t count);
+
 /* A parameter's distinct values, rising, among `count` sites from `first` on; returns how many.
  * `levels` has room for `count`. */
 size_t grid_levels(const Grid *grid, size_t parameter, size_t first, size_t count, double *levels);

@@ -10,8 +10,8 @@ static bool part_matches(const Schema *schema, const ModelPart *part, const doub
     return true;
 }
 
-static bool choose_part(const Model *model, const double *given, const ModelPart **chosen,
-                        Error *err) {
+bool model_choose_part(const Model *model, const double *given, const ModelPart **chosen,
+                       Error *err) {
     const Schema *schema = &model->schema;
     size_t matches = 0;
     for (size_t i = 0; i < model->parts; i++)
@@ -35,7 +35,8 @@ static bool choose_part(const Model *model, const double *given, const ModelPart
                 "this model has separate fits; name one of them: %s", list->data ? list->data : "");
 }
 
-static bool complete_parameters(Location *location, const double *given, Error *err) {
+static bool complete_parameters(Location *location, const double *given, size_t skipped,
+                                Error *err) {
     const Model *model = location->model;
     const Grid *grid = &location->part->grid;
     size_t conditions[MAX_CONDITIONS];
@@ -45,7 +46,7 @@ static bool complete_parameters(Location *location, const double *given, Error *
     memcpy(location->at, grid->at, sizeof location->at);
     for (size_t p = 0; p < model->schema.parameters; p++) {
         const Parameter *parameter = &model->schema.parameter[p];
-        if (isnan(given[p]) && varies[p])
+        if (isnan(given[p]) && varies[p] && p != skipped)
             return FAIL(ERROR_INVALID, "%s is missing: the model depends on it", parameter->name);
         if (isnan(given[p]) || same_value(given[p], grid->at[p]))
             continue;
@@ -132,31 +133,57 @@ static bool place_in_nearest_family(Location *location, Error *err) {
                        &location->folds[grid->scan], err);
 }
 
-bool model_locate(const Model *model, const double *given, bool may_extrapolate, Location *location,
-                  Error *err) {
-    *location = (Location){.model = model, .may_extrapolate = may_extrapolate};
-    TRY(choose_part(model, given, &location->part, err));
-    TRY(complete_parameters(location, given, err));
+/* Everything but the coupling. */
+static bool place_among_families(Location *location, Error *err) {
     const ModelPart *part = location->part;
     const Grid *grid = &part->grid;
-    if (model->method->supports)
-        TRY(model->method->supports(part->fit->loaded, location->at, err));
     grid_surround(grid, location->at, &location->around);
     for (size_t a = 0; a < grid->axes; a++) {
         const size_t p = grid->axis[a];
         TRY(check_range(location, p, a > 0, err));
         TRY(folds_weigh(grid, p, part->folds[p], 0, location->at[p], &location->folds[p], err));
     }
-    if (grid->scan == NO_PARAMETER)
-        return true;
-    if (model->method->keeps_rows) {
+    if (grid->scan != NO_PARAMETER && location->model->method->keeps_rows) {
         const Family *own = &grid->family[location->around.family[0]];
         location->around.low[grid->scan] = grid_site(grid, own->first)[grid->scan];
         location->around.high[grid->scan] =
             grid_site(grid, own->first + own->count - 1)[grid->scan];
     }
-    return check_range(location, grid->scan, grid->axes > 0, err) && check_phases(location, err) &&
-           place_in_nearest_family(location, err);
+    return true;
+}
+
+static bool method_supports(const Location *location, Error *err) {
+    const DensityMethod *method = location->model->method;
+    return !method->supports || method->supports(location->part->fit->loaded, location->at, err);
+}
+
+bool model_locate(const Model *model, const double *given, bool may_extrapolate, Location *location,
+                  Error *err) {
+    *location = (Location){.model = model, .may_extrapolate = may_extrapolate};
+    TRY(model_choose_part(model, given, &location->part, err));
+    TRY(complete_parameters(location, given, NO_PARAMETER, err) && method_supports(location, err) &&
+        place_among_families(location, err));
+    const Grid *grid = &location->part->grid;
+    return grid->scan == NO_PARAMETER ||
+           (check_range(location, grid->scan, grid->axes > 0, err) && check_phases(location, err) &&
+            place_in_nearest_family(location, err));
+}
+
+bool model_locate_ray(const Model *model, const double *given, bool may_extrapolate,
+                      Location *location, Error *err) {
+    *location = (Location){.model = model, .may_extrapolate = may_extrapolate};
+    TRY(model_choose_part(model, given, &location->part, err));
+    const Grid *grid = &location->part->grid;
+    if (grid->scan == NO_PARAMETER)
+        return FAIL(ERROR_INVALID,
+                    "the model has no coupling to scan: its ensembles differ in none");
+    if (!isnan(given[grid->scan]))
+        return FAIL(ERROR_INVALID, "%s is what is searched for; limit it with `range`",
+                    model->schema.parameter[grid->scan].name);
+    TRY(complete_parameters(location, given, grid->scan, err) &&
+        place_among_families(location, err));
+    location->at[grid->scan] = grid_family_site(grid, location->around.family[0])[grid->scan];
+    return method_supports(location, err) && check_phases(location, err);
 }
 
 double location_fit_weight(const Location *location, const Fit *fit) {

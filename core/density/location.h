@@ -23,6 +23,14 @@ typedef struct {
 bool model_locate(const Model *model, const double *given, bool may_extrapolate, Location *location,
                   Error *err) MUST_CHECK;
 
+/* The same without the coupling, whose supported range is then in `around`. */
+bool model_locate_ray(const Model *model, const double *given, bool may_extrapolate,
+                      Location *location, Error *err) MUST_CHECK;
+
+/* The part that the parameters fitted apart select. */
+bool model_choose_part(const Model *model, const double *given, const ModelPart **chosen,
+                       Error *err) MUST_CHECK;
+
 /* Passes if extrapolating is allowed, marking the location; otherwise completes `err`'s message. */
 bool location_excuse(Location *location, Error *err) MUST_CHECK;
 

@@ -77,6 +77,11 @@ bool fit_load(const DensityMethod *method, const Schema *schema, const Grid *gri
     return codec_finish(&codec, err);
 }
 
+double replica_weight(size_t replicas) {
+    const double freedom = (double)max_size(replicas, 1);
+    return square(gsl_cdf_tdist_Pinv(gsl_cdf_ugaussian_P(2), freedom) / 2) / freedom;
+}
+
 bool model_read(Bytes stored, Arena *arena, const Model **result, Error *err) {
     Model *model = NEW(arena, Model, 1);
     Codec codec = codec_reader(stored, arena);
@@ -89,9 +94,7 @@ bool model_read(Bytes stored, Arena *arena, const Model **result, Error *err) {
             part->resampled += fit->plan.role == FIT_RESAMPLED;
             part->folds[fit->plan.parameter] += fit->plan.role == FIT_LEFT_OUT;
         }
-        const double replicas = (double)max_size(part->resampled, 1);
-        part->replica_weight =
-            square(gsl_cdf_tdist_Pinv(gsl_cdf_ugaussian_P(2), replicas) / 2) / replicas;
+        part->replica_weight = replica_weight(part->resampled);
     }
     *result = model;
     return true;

@@ -65,7 +65,7 @@ typedef struct {
     size_t fits;
     Fit *fit; /* the central one first */
     size_t resampled, folds[MAX_PARAMETERS];
-    double replica_weight; /* 1 / resampled, widened by Student's t so that two errors cover 95% */
+    double replica_weight;
 } ModelPart;
 
 typedef struct {
@@ -74,6 +74,9 @@ typedef struct {
     size_t parts;
     ModelPart *part;
 } Model;
+
+/* 1 / replicas, widened by Student's t so that two errors cover 95%. */
+double replica_weight(size_t replicas);
 
 /* The model points into `stored`, which is checked: any bytes are safe to pass. */
 bool model_read(Bytes stored, Arena *arena, const Model **model, Error *err) MUST_CHECK;
