@@ -17,6 +17,7 @@ core_libraries = [
   dependency('gsl'),
   dependency('sleef'),
   dependency('libarchive'),
+  dependency('zlib'),
   cc.find_library('csv'),
   cc.find_library('m'),
 ]

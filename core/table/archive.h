@@ -8,16 +8,19 @@ enum { MAX_ARCHIVE_ENTRIES = 200000 };
 
 typedef struct {
     struct archive *source;
+    Bytes packed;
     size_t entries;
-    const char *path; /* of the current file, without a leading "./"; NULL at the end */
-    const char *link; /* what it links to, if it is a link */
+    void **paths_read; /* the root of a tsearch tree */
+    const char *path;  /* of the current file, without a leading "./"; NULL at the end */
+    const char *link;  /* what it links to, if it is a link */
 } Archive;
 
 bool is_archive(Bytes content);
 
 bool archive_open(Archive *archive, Bytes content, Arena *arena, Error *err) MUST_CHECK;
 
-/* Moves to the next file, passing over folders. */
+/* Moves to the next file, passing over folders. Fails at a second copy of a file that was read, and
+ * at the end if a checksum is wrong: what was read counts only then. */
 bool archive_next(Archive *archive, Error *err) MUST_CHECK;
 bool archive_content(Archive *archive, Arena *arena, Bytes *content, Error *err) MUST_CHECK;
 

@@ -1,6 +1,9 @@
 core_sources += files(
   'archive.c',
+  'gzip.c',
+  'header.c',
   'history.c',
+  'last_number.c',
   'manifest.c',
   'npy.c',
   'reader.c',

@@ -113,12 +113,16 @@ static bool read_npy(Bytes content, Names columns, Arena *arena, Reading *readin
     if (array.columns != columns.count)
         return FAIL(ERROR_INVALID, "the NumPy array has %zu columns; name each with columns=a,b,c",
                     array.columns);
-    const Table shape = {.columns = columns.count,
-                         .names = NEW(arena, const char *, columns.count)};
-    TRY(table_like(&shape, array.rows, arena, &reading->table, err));
+    Table *table = &reading->table;
+    *table = (Table){.rows = array.rows};
+    table->names = NEW(arena, const char *, columns.count);
+    table->values = NEW(arena, double *, columns.count);
     for (size_t c = 0; c < columns.count; c++) {
-        shape.names[c] = columns.values[c];
-        TRY(npy_column(&array, c, 0, array.rows, reading->table.values[c], err));
+        if (is_skipped_column(columns.values[c]))
+            continue;
+        table->names[table->columns] = columns.values[c];
+        table->values[table->columns] = NEW(arena, double, array.rows);
+        TRY(npy_column(&array, c, 0, array.rows, table->values[table->columns++], err));
     }
     return true;
 }

@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     bool (*recognises)(Bytes content);
-    /* `columns`, if not empty, names the columns in place of a header. */
+    /* `columns`, if not empty, names the columns in place of a header. Those named
+     * SKIPPED_COLUMN are not read. */
     bool (*read)(Bytes content, Names columns, Arena *arena, Reading *reading, Error *err);
 } Reader;
 

@@ -4,8 +4,11 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { LONGEST_LINE = 1 << 20, LONGEST_NUMBER = 80 };
+#include "core/base/numeric.h"
+
+enum { LONGEST_LINE = 1 << 20, VOTING_LINES = 200 };
 
 static bool is_break(char c) {
     return c == '\n' || c == '\r';
@@ -29,43 +32,84 @@ static size_t occurrences(Bytes line, char wanted) {
     return count;
 }
 
-/* The last line with a digit that is no comment, preferring one that was not cut short. */
-static Bytes typical_line(Bytes text) {
-    Bytes unterminated = {0};
-    for (const char *end = text.data + text.size; end > text.data;) {
-        const char *start = end;
-        bool digit = false;
-        while (start > text.data && !is_break(start[-1]))
-            digit |= isdigit((unsigned char)*--start) != 0;
-        const Bytes line = trimmed(start, end);
-        if (digit && line.data[0] != '#') {
-            if (end < text.data + text.size)
-                return line;
-            unterminated = line;
-        }
-        end = start > text.data ? start - 1 : start;
-    }
-    return unterminated;
+/* A spreadsheet's errors begin with '#' too. */
+static bool is_spreadsheet_error(Bytes text) {
+    static const char *const errors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"};
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (text.size >= strlen(errors[i]) && memcmp(text.data, errors[i], strlen(errors[i])) == 0)
+            return true;
+    return false;
 }
 
+/* What follows the '#' of a comment; no data if the text does not begin with one. */
+static Bytes comment_in(const char *start, const char *end) {
+    while (start < end && is_blank(*start))
+        start++;
+    if (start == end || *start != '#' ||
+        is_spreadsheet_error((Bytes){start, (size_t)(end - start)}))
+        return (Bytes){0};
+    while (start < end && *start == '#')
+        start++;
+    return (Bytes){start, (size_t)(end - start)};
+}
+
+/* NUL for a line of one field. */
 static char delimiter_of(Bytes line) {
-    size_t commas = 0, loose_commas = 0, tabs = 0, semicolons = 0;
+    size_t commas = 0, loose_commas = 0, tabs = 0, semicolons = 0, spaces = 0;
     bool quoted = false;
     for (size_t i = 0; i < line.size; i++) {
         const char c = line.data[i];
+        const unsigned char next = i + 1 < line.size ? line.data[i + 1] : 0;
         quoted ^= c == '"';
         if (quoted)
             continue;
         commas += c == ',';
-        loose_commas += c == ',' && i + 1 < line.size && is_blank(line.data[i + 1]);
+        loose_commas += c == ',' && is_blank((char)next);
         tabs += c == '\t';
         semicolons += c == ';';
+        /* Words in one field have spaces between them too. */
+        spaces += c == ' ' && !(i && isalpha((unsigned char)line.data[i - 1]) && isalpha(next));
     }
     if (semicolons && semicolons + 1 >= commas)
         return ';';
     if (commas && (loose_commas || !tabs))
         return ',';
-    return tabs && (!occurrences(line, ' ') || occurrences(line, '"')) ? '\t' : ' ';
+    if (tabs && line.data[0] != '\t' && (!spaces || occurrences(line, '"')))
+        return '\t';
+    return tabs || occurrences(line, ' ') ? ' ' : '\0';
+}
+
+/* Rows outweigh titles and footers, which have words. */
+static size_t votes_of(Bytes line) {
+    bool digit = false, word = false;
+    for (size_t i = 0; i < line.size; i++) {
+        digit |= isdigit((unsigned char)line.data[i]) != 0;
+        word |= isalpha((unsigned char)line.data[i]) && !strchr("eEdD", line.data[i]);
+    }
+    if (!digit || comment_in(line.data, line.data + line.size).data)
+        return 0;
+    return !word ? 16 : isdigit((unsigned char)line.data[0]) ? 4 : 1;
+}
+
+static char usual_delimiter(Bytes text) {
+    size_t votes[128] = {0}, voters = 0;
+    int usual = ' ';
+    const char *limit = text.data + text.size;
+    for (const char *start = text.data; start < limit && voters < VOTING_LINES;) {
+        const char *end = start;
+        while (end < limit && !is_break(*end))
+            end++;
+        const Bytes line = trimmed(start, end);
+        const size_t weight = votes_of(line);
+        const int delimiter = weight ? (unsigned char)delimiter_of(line) : 0;
+        voters += weight > 0;
+        votes[delimiter] += weight;
+        /* The later line wins a tie, unless it may be cut short. */
+        if (delimiter && votes[delimiter] + (end < limit) > votes[usual])
+            usual = delimiter;
+        start = end + (end < limit);
+    }
+    return (char)usual;
 }
 
 static void release_parser(void *parser) {
@@ -78,14 +122,18 @@ bool records_open(Records *records, Bytes text, Arena *arena, Error *err) {
                                    "does); save it as UTF-8");
     const size_t mark = text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     text = text.size ? (Bytes){text.data + mark, text.size - mark} : (Bytes){"", 0};
-    *records =
-        (Records){.text = text, .delimiter = delimiter_of(typical_line(text)), .next_line = 1};
+    *records = (Records){.text = text, .delimiter = usual_delimiter(text), .next_line = 1};
     records->storage = CHECKED(buffer_new(arena, err));
     records->offsets = CHECKED(buffer_new(arena, err));
     records->pointers = CHECKED(buffer_new(arena, err));
     records->parser = NEW(arena, struct csv_parser, 1);
     csv_init(records->parser, 0);
     return arena_defer(arena, release_parser, records->parser, err);
+}
+
+void records_rewind(Records *records) {
+    records->at = 0;
+    records->next_line = 1;
 }
 
 static void add_field(void *data, size_t size, void *context) {
@@ -95,13 +143,19 @@ static void add_field(void *data, size_t size, void *context) {
     buffer_append(records->storage, "", 1);
 }
 
+/* A comment may part its words by commas or semicolons as well. */
+static bool parts_words(const Records *records, char c) {
+    return is_blank(c) || (records->comment && (c == ',' || c == ';'));
+}
+
 static void split_on_blanks(Records *records, Bytes line) {
     for (size_t i = 0; i < line.size; i++) {
-        if (is_blank(line.data[i]))
+        if (parts_words(records, line.data[i]))
             continue;
         const bool quoted = line.data[i] == '"';
         const size_t start = i += quoted;
-        while (i < line.size && (quoted ? line.data[i] != '"' : !is_blank(line.data[i])))
+        while (i < line.size &&
+               (quoted ? line.data[i] != '"' : !parts_words(records, line.data[i])))
             i++;
         add_field((char *)line.data + start, i - start, records);
     }
@@ -128,36 +182,37 @@ static void split(Records *records, Bytes line) {
 }
 
 /* A line break inside a quoted field belongs to the field. */
-static Bytes next_line(Records *records) {
+static bool read_line(Records *records, Error *err) {
     const char *start = records->text.data + records->at,
                *limit = records->text.data + records->text.size;
-    const char *end = start;
-    bool quoted = false;
+    const char *comment = comment_in(start, limit).data, *end = comment ? comment : start;
+    bool quoted = false, several_lines = false;
+    records->comment = comment != NULL;
     records->line = records->next_line++;
     for (; end < limit && (quoted || !is_break(*end)); end++) {
-        if (*end == '"' && *start != '#')
+        if (*end == '"' && !comment)
             quoted = !quoted && (end == start || end[-1] == records->delimiter || end[-1] == '"');
+        several_lines |= is_break(*end);
         records->next_line += *end == '\n';
     }
+    if (quoted && several_lines)
+        return FAIL(ERROR_INVALID, "line %zu opens a quote that is never closed", records->line);
     records->terminated = end < limit;
     const size_t ending = !records->terminated                                  ? 0
                           : end + 1 < limit && end[0] == '\r' && end[1] == '\n' ? 2
                                                                                 : 1;
     records->at = (size_t)(end - records->text.data) + ending;
-    return trimmed(start, end);
+    records->raw = trimmed(comment ? comment : start, end);
+    return records->raw.size <= LONGEST_LINE ||
+           FAIL(ERROR_TOO_LARGE, "line %zu is longer than %d bytes, or leaves a quote open",
+                records->line, LONGEST_LINE);
 }
 
 bool records_next(Records *records, Error *err) {
     records->count = 0;
     while (!records->count && records->at < records->text.size) {
-        Bytes line = next_line(records);
-        if (line.size > LONGEST_LINE)
-            return FAIL(ERROR_TOO_LARGE, "line %zu is longer than %d bytes, or leaves a quote open",
-                        records->line, LONGEST_LINE);
-        records->comment = line.size && line.data[0] == '#';
-        while (line.size && line.data[0] == '#')
-            line = (Bytes){line.data + 1, line.size - 1};
-        split(records, line);
+        TRY(read_line(records, err));
+        split(records, records->raw);
         const size_t count = records->offsets->size / sizeof(size_t);
         records->fields = (char **)buffer_room(records->pointers, count * sizeof(char *));
         TRY(buffer_check(records->storage, err) && buffer_check(records->offsets, err) &&
@@ -170,6 +225,21 @@ bool records_next(Records *records, Error *err) {
         }
     }
     return true;
+}
+
+bool records_copy(const Records *records, size_t width, Arena *arena, const char ***fields,
+                  Error *err) {
+    *fields = NEW(arena, const char *, width);
+    for (size_t i = 0; i < width; i++)
+        (*fields)[i] = i < records->count ? PRINT(arena, "%s", records->fields[i]) : "";
+    return true;
+}
+
+bool records_ends_in_field(const Records *records) {
+    const char *field = records->fields[records->count - 1];
+    const size_t length = strlen(field);
+    return !records->terminated &&
+           memcmp(records->text.data + records->text.size - length, field, length) == 0;
 }
 
 bool records_number(Records *records, const char *field, double *value) {
@@ -202,4 +272,22 @@ bool records_check_marks(const Records *records, Error *err) {
                 "line %zu: the file has numbers with a point and with a comma, so either might "
                 "group thousands; use one decimal mark and no grouping",
                 records->line);
+}
+
+bool field_is_number(const char *field) {
+    return records_number(&(Records){.delimiter = ' '}, field, &(double){0});
+}
+
+bool field_is_missing(const char *field) {
+    static const char *const marks[] = {"NA",      "N/A", "<NA>", "null", "none",
+                                        "missing", "-",   "--",   "."};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strcasecmp(field, marks[i]) == 0)
+            return true;
+    return !field[strspn(field, "*?")] || is_spreadsheet_error((Bytes){field, strlen(field)});
+}
+
+bool field_resembles_value(const char *field) {
+    return isdigit((unsigned char)field[strspn(field, "+-.")]) || field_is_number(field) ||
+           field_is_missing(field);
 }

@@ -59,12 +59,25 @@ size_t table_find_estimates(const Table *table, const char *name, size_t *found)
     return count > 1 ? count : 0;
 }
 
+bool is_skipped_column(const char *name) {
+    return strcmp(name, SKIPPED_COLUMN) == 0;
+}
+
+bool is_trajectory_name(const char *name) {
+    return strcasecmp(name, TRAJECTORY) == 0 || strcasecmp(name, "trajectory") == 0;
+}
+
+/* NULL for a name that is not standard. */
 static const char *usual_spelling(const char *name) {
-    static const char *const standard[] = {TRAJECTORY, "plaq", "rect", CONDENSATE};
-    for (size_t i = 0; i < COUNT_OF(standard); i++)
-        if (strcasecmp(name, standard[i]) == 0)
-            return standard[i];
-    return strcasecmp(name, "trajectory") == 0 ? TRAJECTORY : name;
+    static const char *const observables[] = {"plaq", "rect", CONDENSATE};
+    for (size_t i = 0; i < COUNT_OF(observables); i++)
+        if (strcasecmp(name, observables[i]) == 0)
+            return observables[i];
+    return is_trajectory_name(name) ? TRAJECTORY : NULL;
+}
+
+bool is_standard_name(const char *name) {
+    return usual_spelling(name) || estimate_number(name, CONDENSATE) >= 0;
 }
 
 bool is_column_name(const char *name) {
@@ -82,7 +95,8 @@ bool table_settle_names(Table *table, Arena *arena, Error *err) {
                         "column %zu is named '%.80s'; a name is 1 to %d ASCII characters, without "
                         "quotes, commas or a leading = + - @; give others with columns=",
                         c + 1, table->names[c], MAX_NAME_LENGTH);
-        table->names[c] = usual_spelling(table->names[c]);
+        const char *usual = usual_spelling(table->names[c]);
+        table->names[c] = usual ? usual : table->names[c];
         condensates += strcmp(table->names[c], CONDENSATE) == 0;
     }
     for (size_t c = 0, number = 0; c < table->columns; c++) {

@@ -5,6 +5,7 @@
 
 enum { MAX_COLUMNS = 1024, MAX_NAME_LENGTH = 64, MAX_TABLE_ROWS = 100000000 };
 #define TRAJECTORY "traj"
+#define SKIPPED_COLUMN "-" /* as a name */
 
 typedef struct {
     size_t columns, rows;
@@ -27,6 +28,12 @@ size_t table_find_estimates(const Table *table, const char *name, size_t *found)
 
 /* Such names go into queries, CSV headers and spreadsheets as they are. */
 bool is_column_name(const char *name);
+
+bool is_skipped_column(const char *name);
+bool is_trajectory_name(const char *name);
+
+/* A name with a meaning of its own, in any spelling, or a numbered estimate of the condensate. */
+bool is_standard_name(const char *name);
 
 /* Checks the names and puts the standard ones in their usual spelling. Repeated `pbp` columns are
  * estimates, and are numbered. */

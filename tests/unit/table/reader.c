@@ -15,8 +15,7 @@ CASE(reader, tables_as_people_save_them_give_the_same_numbers) {
         "traj plaq\r1 0.5\r2 -0.25",
         "\"Trajectory\";\"PLAQ\"\n1;0,5\n;\n2;-0,25\n",
         "traj\tplaq\n1\t0,5\n2\t-0,25\n",
-        "Run of 3 March, hot start\n\n  traj   plaq\n  1.0D+00 0.5000d+00\n\n  2.0D+00 "
-        "-0.2500+000\n",
+        "Run of 3 March, hot\n\n  traj   plaq\n  1.0D+00 0.5000d+00\n\n  2.0D+00 -0.2500+000\n",
         ",traj,plaq\n0,1,0.5\n1,2,-0.25\n",
         "# traj plaq\n# hot start\n1 .5\n# 1.5 0.7\ntraj plaq\n2 -2.5e-1\n3",
         "traj, plaq,\n\"1\", \"0.5\",\n2, -0.25,\n",
