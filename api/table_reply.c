@@ -7,6 +7,7 @@
 const char *const format_names[] = {"json", "csv", "npy", NULL};
 
 enum { PIECE_SIZE = 1 << 17, LONGEST_CELL = 32 };
+enum { LONGEST_WARNINGS = 3000 }; /* a proxy may allow 4 kB for all headers */
 
 typedef struct {
     Service *service;
@@ -101,6 +102,28 @@ static bool open_json(const TableSource *source, json_t *head, Buffer *out, Erro
     return true;
 }
 
+/* A JSON list in ASCII, which has no line breaks. */
+static bool warnings_to_header(Call *call, const json_t *warnings, Error *err) {
+    Buffer *list = CHECKED(buffer_new(call->arena, err));
+    buffer_print(list, "[");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        char text[LONGEST_WARNINGS];
+        const size_t size = json_dumpb(json_array_get(warnings, i), text, sizeof text,
+                                       JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+        buffer_print(list, "%s", i ? "," : "");
+        if (list->size + size > LONGEST_WARNINGS) {
+            buffer_print(list, "\"%zu more warnings are in the JSON reply\"",
+                         json_array_size(warnings) - i);
+            break;
+        }
+        buffer_append(list, text, size);
+    }
+    buffer_print(list, "]");
+    TRY(buffer_check(list, err));
+    reply_header(call, "Latflow-Warnings", list->data);
+    return true;
+}
+
 static bool head_to_headers(Call *call, json_t *head, Error *err) {
     static const Pair told[] = {{"version", "Latflow-Version"},
                                 {"stale", "Latflow-Stale"},
@@ -116,7 +139,8 @@ static bool head_to_headers(Call *call, json_t *head, Error *err) {
                              ? PRINT(call->arena, "%s", json_string_value(value))
                              : CHECKED(json_text(value, false, call->arena, err)));
     }
-    return true;
+    const json_t *warnings = json_object_get(head, "warnings");
+    return !warnings || warnings_to_header(call, warnings, err);
 }
 
 bool reply_table(Call *call, Format format, const TableSource *source, json_t *head, Error *err) {

@@ -27,7 +27,7 @@ typedef struct {
 bool table_from_columns(Names names, const double *const *columns, size_t rows, Arena *arena,
                         TableSource *source, Error *err) MUST_CHECK;
 
-/* In JSON the table joins the fields of `head`. In the other formats, its version, seed and
- * flags go into Latflow-* headers. The caller holds a turn. */
+/* In JSON the table joins the fields of `head`. In the other formats, its version, seed,
+ * flags and warnings go into Latflow-* headers. The caller holds a turn. */
 bool reply_table(Call *call, Format format, const TableSource *source, json_t *head, Error *err)
     MUST_CHECK;

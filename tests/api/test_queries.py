@@ -1,6 +1,7 @@
 """What every density model answers, and what it refuses."""
 
 import io
+import json
 import os
 
 import numpy as np
@@ -70,6 +71,36 @@ def test_the_formats_agree_and_a_seed_repeats(server, at):
         "POST", "/v1/models/spline/log-density", {"rows": exact[:5].tolist()}, **at
     )
     assert np.allclose(as_json["log_density"], server.log_density("spline", exact[:5], **at))
+
+
+@pytest.mark.parametrize("format", ["csv", "npy"])
+def test_tables_carry_the_warnings_and_flags_of_the_json_reply(server, name, rng, format):
+    ensembles = [({"beta": b}, rng.normal(b, 1, (300, 3))) for b in (0, 1, 2)]
+    action = {"terms": {"plaq": 1}, "per_site": False}
+    server.create(name, ensembles, columns="plaq,pbp_1,pbp_2", action=action)
+    server.run("train", dataset=name, method="reweight", replicas=4)
+    for route in ("samples", "histogram"):
+        path, at = f"/v1/models/{name}/{route}", {"beta": 2.02, "extrapolate": True}
+        at |= {"observable": "pbp"} if route == "histogram" else {}
+        full = server.get(path, **at)
+        headers = server.request("GET", path, format=format, **at).headers
+        assert json.loads(headers["Latflow-Warnings"]) == full["warnings"] != []
+        for flag in ("version", "stale", "extrapolated", "bridged", "includes_noise"):
+            assert json.loads(headers["Latflow-" + flag.replace("_", "-")]) == full[flag]
+
+
+def test_warnings_that_overflow_their_header_are_counted(server, name, rng):
+    names = [f"{letter * 60}" for letter in "abcdefghijklmnopqrstuvw"]
+    columns = ",".join(f"{name}_{i}" for name in names for i in (1, 2))
+    server.create(name, [({"beta": 1}, rng.normal(size=(200, 2 * len(names))))], columns=columns)
+    size = {"blocks": 1, "hidden": [32], "epochs": 1, "replicas": 1}
+    server.run("train", dataset=name, method="maf", observables=names, **size)
+    path = f"/v1/models/{name}/samples"
+    header = server.request("GET", path, n=1, format="csv").headers["Latflow-Warnings"]
+    *told, rest = json.loads(header)
+    warnings = server.get(path, n=1)["warnings"]
+    assert len(header) < 3100 and told == warnings[: len(told)]
+    assert rest.startswith(f"{len(warnings) - len(told)} more warnings")
 
 
 @pytest.mark.skipif("LATFLOW_SANITIZED" in os.environ, reason="sanitizers hold on to freed memory")
