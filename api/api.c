@@ -123,8 +123,7 @@ static bool authorise(const Call *call, Error *err) {
         return FAIL(ERROR_UNAUTHORISED, "send the header 'Authorization: Bearer TOKEN'; the admin "
                                         "token is in the .token file beside the database");
     bool valid;
-    TRY(token_is_valid(BEGIN(call->service->db, DB_READ, scratch), header + strlen(scheme), &valid,
-                       err));
+    TRY(token_is_valid(READ_IN_TURN(call->service, scratch), header + strlen(scheme), &valid, err));
     return valid || FAIL(ERROR_UNAUTHORISED, "the token is not valid");
 }
 
@@ -206,12 +205,20 @@ static bool bind_body(Call *call, Error *err) {
            bind_object(route->fields.table, call->json, call->arena, call->fields, err);
 }
 
+/* Changes need no turn: the data lock or the one writing connection puts them in line. */
+static bool take_turn(const Call *call, Arena *arena, Error *err) {
+    const Route *route = call->route;
+    if (route->heavy)
+        return service_take_turn(call->service, arena, err);
+    const bool reads = strcmp(route->method, "GET") == 0 && !route->is_public && !route->waits;
+    return !reads || service_take_reading_turn(call->service, arena, err);
+}
+
 static bool answer(Call *call, Error *err) {
     SCRATCH(scratch);
     const Route *route = call->route;
     call->response.status = route->status ? route->status : 200;
-    return (route->body == BODY_FILE || bind_body(call, err)) &&
-           (!route->heavy || service_take_turn(call->service, scratch, err)) &&
+    return (route->body == BODY_FILE || bind_body(call, err)) && take_turn(call, scratch, err) &&
            route->handle(call, err);
 }
 

@@ -12,9 +12,11 @@ typedef struct {
     const char *authorization, *last_event_id; /* headers, or NULL */
     size_t query_count;
     const Pair *query;
+    bool (*client_has_left)(void *connection);
+    void *connection;
 } Request;
 
-enum { MAX_HEADERS = 8 };
+enum { MAX_HEADERS = 16 };
 
 typedef struct {
     unsigned status;

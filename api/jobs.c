@@ -5,7 +5,7 @@
 #include "api/table_reply.h"
 #include "db/jobs.h"
 
-enum { HEARTBEAT_SECONDS = 10, METRICS_PER_EVENT_BATCH = 1000 };
+enum { HEARTBEAT_SECONDS = 10, HANG_UP_CHECK_SECONDS = 1, METRICS_PER_EVENT_BATCH = 1000 };
 
 static json_t *describe_job(const void *job) {
     const JobRow *row = job;
@@ -25,6 +25,22 @@ static json_t *describe_metric(const void *metric) {
                      (json_int_t)row->task);
 }
 
+static bool is_wanted(const Call *call) {
+    return !service_is_closing(call->service) &&
+           !call->request.client_has_left(call->request.connection);
+}
+
+/* As `service_wait`, but also false once the client has hung up. */
+static bool await_change(const Call *call, uint64_t changes_seen, double deadline) {
+    for (;;) {
+        const double now = clock_seconds(CLOCK_MONOTONIC);
+        if (now >= deadline || !is_wanted(call))
+            return false;
+        if (service_wait(call->service, changes_seen, fmin(deadline, now + HANG_UP_CHECK_SECONDS)))
+            return true;
+    }
+}
+
 /* Waits up to `seconds` for the job to end. */
 static bool await_job(Call *call, int64_t id, double seconds, JobRow **row, Error *err) {
     const double deadline = clock_seconds(CLOCK_MONOTONIC) + seconds;
@@ -32,13 +48,13 @@ static bool await_job(Call *call, int64_t id, double seconds, JobRow **row, Erro
         const uint64_t changes = service_changes(call->service);
         {
             SCRATCH(scratch);
-            TRY(job_find(BEGIN(call->service->db, DB_READ, scratch), id, scratch, row, err));
+            TRY(job_find(READ_IN_TURN(call->service, scratch), id, scratch, row, err));
             waiting = !job_has_ended(*row);
         }
-        waiting = waiting && service_wait(call->service, changes, deadline);
+        waiting = waiting && await_change(call, changes, deadline);
     }
     SCRATCH(scratch);
-    return job_find(BEGIN(call->service->db, DB_READ, scratch), id, call->arena, row, err);
+    return job_find(READ_IN_TURN(call->service, scratch), id, call->arena, row, err);
 }
 
 typedef struct {
@@ -51,10 +67,16 @@ typedef struct {
 static const Param submit_query[] = {WAIT_PARAM, {0}};
 static const Param job_query[] = {WAIT_PARAM, FORMAT_PARAM(JobQuery), {0}};
 
+static bool submit_in_turn(const Call *call, int64_t *id, Error *err) {
+    SCRATCH(scratch);
+    return service_take_submitting_turn(call->service, scratch, err) &&
+           job_submit(call->service, call->json, id, err);
+}
+
 static bool submit_job(Call *call, Error *err) {
     int64_t id;
     JobRow *row;
-    TRY(job_submit(call->service, call->json, &id, err) &&
+    TRY(submit_in_turn(call, &id, err) &&
         await_job(call, id, ((const JobQuery *)call->query)->wait, &row, err));
     reply_header(call, "Location", PRINT(call->arena, "/v1/jobs/%lld", (long long)id));
     return reply_json(call, describe_job(row), err);
@@ -185,7 +207,7 @@ static bool get_metrics(Call *call, Error *err) {
 }
 
 typedef struct {
-    Service *service;
+    const Call *call;
     int64_t job, last_metric;
     double progress;
     bool running;
@@ -200,7 +222,7 @@ static bool write_event(Buffer *out, const char *name, json_t *data, Error *err)
 
 static bool write_news(Watch *watch, Buffer *out, bool *done, Error *err) {
     SCRATCH(scratch);
-    Transaction *tx = BEGIN(watch->service->db, DB_READ, scratch);
+    Transaction *tx = READ_IN_TURN(watch->call->service, scratch);
     JobRow *job;
     MetricRow *metrics;
     size_t count;
@@ -227,15 +249,15 @@ static bool write_news(Watch *watch, Buffer *out, bool *done, Error *err) {
 static bool produce_events(void *state, Buffer *out, bool *done, Error *err) {
     Watch *watch = state;
     const double heartbeat = clock_seconds(CLOCK_MONOTONIC) + HEARTBEAT_SECONDS;
-    for (uint64_t changes = service_changes(watch->service);;
-         changes = service_changes(watch->service)) {
+    for (;;) {
+        const uint64_t changes = service_changes(watch->call->service);
         TRY(write_news(watch, out, done, err));
         if (out->size)
             return true;
-        if (!service_wait(watch->service, changes, heartbeat))
+        if (!await_change(watch->call, changes, heartbeat))
             break;
     }
-    *done = service_is_closing(watch->service);
+    *done = !is_wanted(watch->call);
     buffer_print(out, ":\n\n");
     return buffer_check(out, err);
 }
@@ -243,8 +265,7 @@ static bool produce_events(void *state, Buffer *out, bool *done, Error *err) {
 static bool get_events(Call *call, Error *err) {
     Watch *watch = NEW(call->arena, Watch, 1);
     const char *resume = call->request.last_event_id;
-    *watch = (Watch){call->service, .last_metric = resume ? strtoll(resume, NULL, 10) : 0,
-                     .progress = -1};
+    *watch = (Watch){call, .last_metric = resume ? strtoll(resume, NULL, 10) : 0, .progress = -1};
     TRY(target_id(call, "job", &watch->job, err) &&
         await_job(call, watch->job, 0, &(JobRow *){0}, err));
     call->response =
@@ -260,15 +281,16 @@ const Route job_routes[] = {
      SHAPE(submit_query, JobQuery),
      {job_fields},
      BODY_JSON,
-     202},
+     202,
+     .waits = true},
     {"GET", "/v1/jobs", list_jobs, "List the jobs, newest first, without their results.",
      SHAPE(list_query, ListQuery)},
     {"GET", "/v1/jobs/{id}", get_job, "A job; or as CSV or NumPy, its result's points.",
-     SHAPE(job_query, JobQuery)},
+     SHAPE(job_query, JobQuery), .waits = true},
     {"POST", "/v1/jobs/{id}/cancel", cancel_job, "Cancel a queued or running job."},
     {"GET", "/v1/jobs/{id}/metrics", get_metrics, "The points of a job's curves.",
      SHAPE(metrics_query, ListQuery)},
     {"GET", "/v1/jobs/{id}/events", get_events,
-     "Server-sent events: `progress`, `metric`, and last `end` with the job."},
+     "Server-sent events: `progress`, `metric`, and last `end` with the job.", .waits = true},
     {0},
 };

@@ -27,6 +27,7 @@ typedef struct Route {
     unsigned status;       /* of success, if not 200 */
     bool takes_parameters; /* other query keys are named numbers, such as beta */
     bool heavy;            /* it computes, so it waits for a turn */
+    bool waits;            /* for a job, so it takes a reading turn only while it reads */
     bool is_public;
 } Route;
 

@@ -32,6 +32,8 @@ bool service_open(Service *service, const char *database, size_t heavy_turns, si
                          .changing_data = PTHREAD_MUTEX_INITIALIZER,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&service->heavy, 0, (unsigned)heavy_turns);
+    sem_init(&service->reading, 0, READING_TURNS);
+    sem_init(&service->submitting, 0, SUBMITTING_TURNS);
     condition_init(&service->changed);
     return db_open(database, arena, &service->db, err) &&
            arena_defer(arena, clear_cache, &service->models, err);
@@ -81,10 +83,28 @@ static void end_turn(void *semaphore) {
     sem_post(semaphore);
 }
 
-bool service_take_turn(Service *service, Arena *arena, Error *err) {
-    while (sem_wait(&service->heavy) != 0)
+static bool take_turn(sem_t *turns, Arena *arena, Error *err) {
+    while (sem_wait(turns) != 0)
         continue;
-    return arena_defer(arena, end_turn, &service->heavy, err);
+    return arena_defer(arena, end_turn, turns, err);
+}
+
+bool service_take_turn(Service *service, Arena *arena, Error *err) {
+    return take_turn(&service->heavy, arena, err);
+}
+
+bool service_take_reading_turn(Service *service, Arena *arena, Error *err) {
+    return take_turn(&service->reading, arena, err);
+}
+
+bool service_take_submitting_turn(Service *service, Arena *arena, Error *err) {
+    return take_turn(&service->submitting, arena, err);
+}
+
+Transaction *service_read(Service *service, Arena *arena, Error *err) {
+    return service_take_reading_turn(service, arena, err)
+               ? db_begin(service->db, DB_READ, arena, err)
+               : NULL;
 }
 
 static void unlock(void *mutex) {

@@ -7,6 +7,9 @@
 #include "api/model_cache.h"
 #include "db/db.h"
 
+/* Requests that may read the database at once, besides those that compute. */
+enum { READING_TURNS = 16, SUBMITTING_TURNS = 4 };
+
 typedef struct {
     Db *db;
     size_t largest_upload; /* bytes */
@@ -14,6 +17,7 @@ typedef struct {
     pthread_mutex_t
         changing_data; /* one change of a dataset at a time; taken before the database */
     sem_t heavy;       /* turns at computing a reply */
+    sem_t reading, submitting;
 
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t changed;
@@ -37,9 +41,16 @@ bool service_wait(Service *service, uint64_t changes_seen, double deadline);
 void service_begin_closing(Service *service);
 bool service_is_closing(Service *service);
 
-/* Both block, and hold until the arena is released. */
+/* These block, and hold until the arena is released. The holder of a turn takes no other, and does
+ * not wait for a job or a client. */
 bool service_take_turn(Service *service, Arena *arena, Error *err) MUST_CHECK;
+bool service_take_reading_turn(Service *service, Arena *arena, Error *err) MUST_CHECK;
+bool service_take_submitting_turn(Service *service, Arena *arena, Error *err) MUST_CHECK;
 bool service_lock_data(Service *service, Arena *arena, Error *err) MUST_CHECK;
+
+/* A read transaction that holds a reading turn. NULL on failure. */
+Transaction *service_read(Service *service, Arena *arena, Error *err) MUST_CHECK;
+#define READ_IN_TURN(service, arena) CHECKED(service_read(service, arena, err))
 
 double clock_seconds(clockid_t clock);
 struct timespec clock_moment(double seconds);

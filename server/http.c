@@ -1,15 +1,18 @@
 #include "server/http.h"
 
 #include <microhttpd.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/api.h"
+#include "core/base/numeric.h"
 #include "server/spool.h"
 
 enum {
     MOST_CONNECTIONS = 900,
+    DESCRIPTORS_PER_SPOOL = 16, /* so many connections leave room for at least one spool */
     IDLE_SECONDS = 60,
     MOST_QUERY_KEYS = 128,
     CONNECTION_MEMORY = 1 << 17,
@@ -21,7 +24,7 @@ enum {
 
 typedef struct {
     Service *service;
-    const char *spool_folder;
+    SpoolFolder spools;
     struct MHD_Daemon *daemon;
 } Server;
 
@@ -36,6 +39,25 @@ typedef struct {
     size_t piece_sent;
     bool produced_all;
 } Exchange;
+
+/* The state of a request whose URL holds %00, until it has an Exchange. */
+static char url_with_nul;
+
+/* Only here is the URL seen before decoding, which would end a path or a value at a NUL. */
+static void *inspect_url(void *server, const char *url, struct MHD_Connection *connection) {
+    return url && strstr(url, "%00") ? &url_with_nul : NULL;
+}
+
+static Exchange *exchange_in(void *state) {
+    return state == &url_with_nul ? NULL : state;
+}
+
+static bool client_has_left(void *connection) {
+    struct pollfd watched = {
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        POLLRDHUP};
+    return poll(&watched, 1, 0) > 0;
+}
 
 static enum MHD_Result note_query_key(void *context, enum MHD_ValueKind kind, const char *key,
                                       const char *value) {
@@ -59,16 +81,19 @@ static bool check_size(const Exchange *exchange, size_t size, Error *err) {
                 exchange->largest_body >> 20);
 }
 
-static bool admit(const Server *server, struct MHD_Connection *connection, const char *path,
-                  const char *method, Exchange *exchange, Error *err) {
+static bool admit(Server *server, struct MHD_Connection *connection, const char *path,
+                  const char *method, bool has_nul, Exchange *exchange, Error *err) {
     exchange->call = (Call){server->service,
                             {method, path, header(connection, "Authorization"),
-                             header(connection, "Last-Event-ID"), 0, exchange->query},
+                             header(connection, "Last-Event-ID"), 0, exchange->query,
+                             client_has_left, connection},
                             &exchange->arena};
+    if (has_nul)
+        return FAIL(ERROR_MALFORMED, "the URL holds %%00, which no name or value can");
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, note_query_key, exchange);
     if (exchange->call.request.query_count == MOST_QUERY_KEYS)
         return FAIL(ERROR_INVALID, "the query has too many keys");
-    return spool_open(&exchange->body, server->spool_folder, &exchange->arena, err) &&
+    return spool_open(&exchange->body, &server->spools, &exchange->arena, err) &&
            api_admit(&exchange->call, &exchange->largest_body, err) &&
            check_size(exchange, declared_length(connection), err);
 }
@@ -125,12 +150,14 @@ static enum MHD_Result respond(struct MHD_Connection *connection, Exchange *exch
 static enum MHD_Result handle(void *server, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *data,
                               size_t *size, void **state) {
-    Exchange *exchange = *state;
+    Exchange *exchange = exchange_in(*state);
     if (!exchange) {
+        const bool has_nul = *state == &url_with_nul;
         exchange = *state = calloc(1, sizeof *exchange);
         if (!exchange)
             return MHD_NO;
-        const bool admitted = admit(server, connection, path, method, exchange, &exchange->refusal);
+        const bool admitted =
+            admit(server, connection, path, method, has_nul, exchange, &exchange->refusal);
         return admitted || (!header(connection, "Expect") &&
                             declared_length(connection) <= LARGEST_DRAINED_BODY)
                    ? MHD_YES
@@ -148,13 +175,13 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *connection, c
 
 static void end_exchange(void *server, struct MHD_Connection *connection, void **state,
                          enum MHD_RequestTerminationCode reason) {
-    Exchange *exchange = *state;
+    Exchange *exchange = exchange_in(*state);
+    *state = NULL;
     if (!exchange)
         return;
     arena_release(&exchange->arena);
     buffer_free(&exchange->piece);
     free(exchange);
-    *state = NULL;
 }
 
 static void stop_server(void *argument) {
@@ -163,17 +190,20 @@ static void stop_server(void *argument) {
     MHD_stop_daemon(server->daemon);
 }
 
-bool http_start(Service *service, int listener, const char *spool_folder, Arena *arena,
-                Error *err) {
+bool http_start(Service *service, int listener, const char *spool_folder, size_t descriptors,
+                Arena *arena, Error *err) {
     Server *server = NEW(arena, Server, 1);
-    *server = (Server){service, spool_folder};
+    const size_t connections =
+        min_size(MOST_CONNECTIONS, descriptors - descriptors / DESCRIPTORS_PER_SPOOL);
+    *server = (Server){service, {spool_folder, descriptors - connections}};
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
             MHD_USE_ITC,
         0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_NOTIFY_COMPLETED, end_exchange, server, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_END);
+        MHD_OPTION_URI_LOG_CALLBACK, inspect_url, server, MHD_OPTION_NOTIFY_COMPLETED, end_exchange,
+        server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)connections, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+        MHD_OPTION_END);
     return server->daemon ? arena_defer(arena, stop_server, server, err)
                           : FAIL(ERROR_INTERNAL, "cannot start the HTTP server");
 }

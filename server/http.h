@@ -4,6 +4,6 @@
 #include "api/service.h"
 
 /* Serves on a listening socket, which it takes over, until the arena is released. Large bodies are
- * spooled in `spool_folder`. */
-bool http_start(Service *service, int listener, const char *spool_folder, Arena *arena, Error *err)
-    MUST_CHECK;
+ * spooled in `spool_folder`. Connections and spools together stay within `descriptors`. */
+bool http_start(Service *service, int listener, const char *spool_folder, size_t descriptors,
+                Arena *arena, Error *err) MUST_CHECK;

@@ -7,7 +7,7 @@
 #include "db/jobs.h"
 #include "server/pool_mapper.h"
 
-enum { SPARE_JOBS = 6, RETRY_SECONDS = 5 };
+enum { RETRY_SECONDS = 5 };
 
 typedef struct {
     PoolMapper mapper;

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -107,6 +108,22 @@ static size_t processors(void) {
     return sched_getaffinity(0, sizeof usable, &usable) == 0 ? (size_t)CPU_COUNT(&usable) : 1;
 }
 
+/* Raises the limit on open files as far as allowed, and tells how many are left for clients. */
+static bool claim_descriptors(size_t database_readers, size_t *for_clients, Error *err) {
+    enum { PER_READER = 2, FOR_THE_REST = 40, FEWEST_FOR_CLIENTS = 16 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0)
+        return FAIL(ERROR_INTERNAL, "cannot raise the limit on open files: %s", strerror(errno));
+    const size_t reserved = PER_READER * database_readers + FOR_THE_REST;
+    if (limit.rlim_max < reserved + FEWEST_FOR_CLIENTS)
+        return FAIL(ERROR_INVALID,
+                    "the hard limit on open files (ulimit -Hn) is %zu, and at least %zu are needed",
+                    (size_t)limit.rlim_max, reserved + FEWEST_FOR_CLIENTS);
+    *for_clients = limit.rlim_max - reserved;
+    return true;
+}
+
 static bool serve(const char *operand, const void *bound, Error *err) {
     Service service;
     SCRATCH(arena);
@@ -128,14 +145,18 @@ static bool serve(const char *operand, const void *bound, Error *err) {
 
     const size_t workers = given->workers ? given->workers : processors();
     const char *token_path = PRINT(arena, "%s.token", given->db), *url;
+    const size_t heavy_turns = max_size(processors(), 2);
+    size_t descriptors;
+    TRY(claim_descriptors(heavy_turns + READING_TURNS + SUBMITTING_TURNS + workers + SPARE_JOBS,
+                          &descriptors, err));
     int listener;
     TRY(open_listener(given, arena, &listener, &url, err) ||
         FAIL_IN("cannot listen on %s", given->listen));
-    TRY(service_open(&service, given->db, max_size(processors(), 2), given->max_upload_mb << 20,
-                     arena, err) &&
+    TRY(service_open(&service, given->db, heavy_turns, given->max_upload_mb << 20, arena, err) &&
         ensure_admin_token(service.db, token_path, err));
     TRY(runner_start(&service, workers, arena, err) &&
-        http_start(&service, listener, dirname(PRINT(arena, "%s", given->db)), arena, err));
+        http_start(&service, listener, dirname(PRINT(arena, "%s", given->db)), descriptors, arena,
+                   err));
     printf("latflow %s is serving %s with %zu workers\nThe admin token is in %s\n", LATFLOW_VERSION,
            url, workers, token_path);
     fflush(stdout);

@@ -13,11 +13,13 @@ static void close_spool(void *argument) {
     const Spool *spool = argument;
     if (spool->mapped)
         munmap(spool->mapped, spool->size);
-    if (spool->file >= 0)
+    if (spool->file >= 0) {
         close(spool->file);
+        spool->folder->files--;
+    }
 }
 
-bool spool_open(Spool *spool, const char *folder, Arena *arena, Error *err) {
+bool spool_open(Spool *spool, SpoolFolder *folder, Arena *arena, Error *err) {
     *spool = (Spool){folder, CHECKED(buffer_new(arena, err)), -1};
     return arena_defer(arena, close_spool, spool, err);
 }
@@ -27,13 +29,23 @@ static bool failure(Error *err) {
                 "cannot spool the body: %s", strerror(errno));
 }
 
-static bool flush(Spool *spool, Error *err) {
+static bool create_file(Spool *spool, Error *err) {
     SCRATCH(scratch);
-    if (spool->file < 0) {
-        char *path = PRINT(scratch, "%s/.latflow-upload-XXXXXX", spool->folder);
-        spool->file = mkostemp(path, O_CLOEXEC);
-        TRY((spool->file >= 0 && unlink(path) == 0) || failure(err));
-    }
+    SpoolFolder *folder = spool->folder;
+    char *path = PRINT(scratch, "%s/.latflow-upload-XXXXXX", folder->path);
+    const bool room = folder->files++ < folder->most_files;
+    spool->file = room ? mkostemp(path, O_CLOEXEC) : -1;
+    if (spool->file >= 0)
+        return unlink(path) == 0 || failure(err);
+    folder->files--;
+    return room ? failure(err)
+                : FAIL(ERROR_INTERRUPTED,
+                       "the limit on open files allows %zu large uploads at once; try again",
+                       folder->most_files);
+}
+
+static bool flush(Spool *spool, Error *err) {
+    TRY(spool->file >= 0 || create_file(spool, err));
     for (size_t done = 0; done < spool->memory->size;) {
         const ssize_t written =
             write(spool->file, spool->memory->data + done, spool->memory->size - done);
