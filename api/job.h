@@ -32,7 +32,8 @@ typedef struct {
     bool (*run)(Job *job, const void *parameters, Error *err);
 } JobKind;
 
-extern const JobKind train_job, interpolate_job, validate_job, tune_job;
+extern const JobKind train_job, interpolate_job, validate_job, tune_job, transition_job,
+    critical_mass_job;
 
 /* The table of a whole job request. */
 extern const Param job_fields[];

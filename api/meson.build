@@ -8,9 +8,12 @@ api_sources = files(
   'import.c',
   'job.c',
   'jobs.c',
+  'jobs/critical_kurtosis.c',
+  'jobs/critical_mass.c',
   'jobs/interpolate.c',
   'jobs/source.c',
   'jobs/train.c',
+  'jobs/transition.c',
   'jobs/tune.c',
   'jobs/validate.c',
   'json.c',
@@ -25,6 +28,7 @@ api_sources = files(
   'statistics_reply.c',
   'stream_join.c',
   'table_reply.c',
+  'transition_reply.c',
   'upload.c',
 )
 

@@ -4,6 +4,7 @@ core_sources += files(
   'chain.c',
   'cholesky.c',
   'condensed.c',
+  'curve_fit.c',
   'histogram.c',
   'moments.c',
   'thermalisation.c',
