@@ -5,13 +5,9 @@
 #include "db/jobs.h"
 
 static const Alternative *const job_kinds[] = {
-    &train_job.choice,
-    &interpolate_job.choice,
-    &validate_job.choice,
-    &tune_job.choice,
-    &transition_job.choice,
-    &critical_mass_job.choice,
-    NULL,
+    &train_job.choice,       &interpolate_job.choice, &validate_job.choice,
+    &tune_job.choice,        &transition_job.choice,  &critical_mass_job.choice,
+    &tricritical_job.choice, &suggest_job.choice,     NULL,
 };
 
 typedef struct {

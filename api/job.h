@@ -33,7 +33,7 @@ typedef struct {
 } JobKind;
 
 extern const JobKind train_job, interpolate_job, validate_job, tune_job, transition_job,
-    critical_mass_job;
+    critical_mass_job, tricritical_job, suggest_job;
 
 /* The table of a whole job request. */
 extern const Param job_fields[];

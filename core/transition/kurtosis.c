@@ -10,7 +10,7 @@ static const double WINDOW_SHARES[] = {0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 1}; /* o
 enum { MOST_DROPPED_SIZES = 3, RECENTRINGS = 2 };
 #define NEGLIGIBLE_WEIGHT 0.003
 #define LARGEST_CORRECTION 0.3 /* on the largest lattice; beyond it, that is no correction */
-#define LEAST_CHANCE 1e-4
+#define LEAST_CHANCE 0.005
 
 /* Where the largest lattice's kurtosis is nearest the critical value. */
 static double first_guess(const ScalingData *data) {
@@ -118,7 +118,7 @@ static bool respond(const KurtosisAnalysis *analysis, const double *shift, doubl
 static bool carry(KurtosisAnalysis *analysis, const ModelPart *part, Arena *arena, Error *err) {
     const ScalingData *data = &analysis->data;
     Carried *mass = &analysis->mass;
-    double *shift = NEW(arena, double, data->count), statistical = 0, response;
+    double *shift = NEW(arena, double, data->count), statistical = 0, model = 0, response;
     for (size_t f = 1; f < mass->fits; f++) {
         for (size_t p = 0; p < data->count; p++)
             mass->weight[f] =
@@ -132,8 +132,9 @@ static bool carry(KurtosisAnalysis *analysis, const ModelPart *part, Arena *aren
         }
         TRY(respond(analysis, shift, &response, err));
         mass->value[f] = mass->value[0] + response;
-        if (part->fit[f].plan.role == FIT_RESAMPLED && !isnan(response))
-            statistical += square(carried_shift(mass, f));
+        if (!isnan(response))
+            *(part->fit[f].plan.role == FIT_RESAMPLED ? &statistical : &model) +=
+                square(carried_shift(mass, f));
     }
     /* A learned density blurs every point the same way, or the largest lattice's most. */
     for (int all_sizes = 0; all_sizes < 2; all_sizes++) {
@@ -145,19 +146,29 @@ static bool carry(KurtosisAnalysis *analysis, const ModelPart *part, Arena *aren
         mass->misfit = fabs(response) <= mass->misfit ? mass->misfit : fabs(response);
     }
     analysis->statistical_error = sqrt(statistical);
-    analysis->model_error = sqrt(fabs(square(carried_estimate(mass).error) - statistical));
+    analysis->model_error = hypot(sqrt(model), mass->misfit);
     return true;
 }
 
-/* A poor best fit widens the error as its scatter would. */
-static void add_choices(KurtosisAnalysis *analysis) {
+/* The fits' scatter, the best one's excess of chi^2, and the next correction, which is taken to be
+ * as large as the square of the first. */
+static bool add_choices(KurtosisAnalysis *analysis, Error *err) {
+    SCRATCH(scratch);
+    const ScalingData *data = &analysis->data;
     const ScalingFit *best = analysis->fits;
+    double *shift = NEW(scratch, double, data->count), next_correction;
+    for (size_t p = 0; p < data->count; p++)
+        shift[p] = data->universality.kurtosis *
+                   square(scaling_correction(data, best, data->point[p].size));
+    TRY(respond(analysis, shift, &next_correction, err));
     double variance =
+        square(next_correction) +
         square(analysis->statistical_error) * fmax(best->chi_square / scaling_freedom(best) - 1, 0);
     for (const ScalingFit *fit = best; fit < best + analysis->count; fit++)
         variance += fit->weight * square(fit->mass.value - analysis->mass.value[0]);
     analysis->choice_error = sqrt(variance);
     analysis->mass.misfit = hypot(analysis->mass.misfit, analysis->choice_error);
+    return true;
 }
 
 static void conclude(KurtosisAnalysis *analysis, Notes *notes) {
@@ -212,7 +223,7 @@ bool kurtosis_analyse(const Chart *chart, const Universality *universality, size
         return true;
     analysis->mass.value[0] = mass;
     TRY(carry(analysis, chart->part, arena, err));
-    add_choices(analysis);
+    TRY(add_choices(analysis, err));
     conclude(analysis, notes);
     return true;
 }

@@ -8,5 +8,7 @@ core_sources += files(
   'ray.c',
   'scaling.c',
   'search.c',
+  'suggest.c',
+  'tricritical.c',
   'two_peaks.c',
 )

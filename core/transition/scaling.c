@@ -54,10 +54,14 @@ static double correction_at(const ScalingData *data, double size) {
     return pow(size / data->largest_size, data->universality.correction);
 }
 
+double scaling_correction(const ScalingData *data, const ScalingFit *fit, double size) {
+    return fit->correction.value * correction_at(data, size);
+}
+
 double scaling_curve(const ScalingData *data, const ScalingFit *fit, double mass, double size) {
     return form(data, fit->order, fit->coefficient,
                 scaling_variable(data, fit->mass.value, mass, size) / fit->reach,
-                fit->correction.value * correction_at(data, size));
+                scaling_correction(data, fit, size));
 }
 
 typedef struct {

@@ -47,6 +47,7 @@ static inline double scaling_freedom(const ScalingFit *fit) {
 }
 
 bool scaling_covers(const ScalingData *data, const ScalingFit *fit, double mass, double size);
+double scaling_correction(const ScalingData *data, const ScalingFit *fit, double size);
 double scaling_curve(const ScalingData *data, const ScalingFit *fit, double mass, double size);
 
 /* Fits the points' kurtosis, plus `shift` per point unless that is NULL. A fit that has a mass
