@@ -28,9 +28,11 @@ static json_t *json_fit(const ScalingData *data, const ScalingFit *fit) {
     for (size_t k = 0; k < fit->order; k++)
         coefficient[k] = fit->coefficient[k] / pow(fit->reach * unit, (double)k + 1);
     return json_pack(
-        "{s:o, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "weight", json_number(fit->weight),
-        "order", (json_int_t)fit->order, "largest_x", json_number(fit->reach * unit),
-        "smallest_size", json_number(fit->smallest_size), "am_c", json_estimate(fit->mass), "b",
+        "{s:o, s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "weight",
+        json_number(fit->weight), "correction",
+        fit->form == CORRECTION_FACTOR ? "factor" : "background", "order", (json_int_t)fit->order,
+        "largest_x", json_number(fit->reach * unit), "smallest_size",
+        json_number(fit->smallest_size), "am_c", json_estimate(fit->mass), "b",
         json_estimate(
             (Estimate){fit->correction.value * per_size, fit->correction.error * per_size}),
         "coefficients", json_numbers(coefficient, fit->order), "chi_square",

@@ -111,6 +111,9 @@ static bool apply_options(const Source *source, Schema *schema, Error *err) {
         const Bounds *bounds = (const Bounds *)source->bounds.items + b;
         TRY(schema_find_observable(schema, source->bounds.names[b], &index, err) ||
             FAIL_IN("bounds"));
+        if (bounds->min >= bounds->max)
+            return FAIL(ERROR_INVALID, "bounds: %s has a min that is not below its max",
+                        source->bounds.names[b]);
         schema->observable[index].lower = fmax(bounds->min, -INFINITY);
         schema->observable[index].upper = fmin(bounds->max, INFINITY);
     }

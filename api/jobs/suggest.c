@@ -77,7 +77,7 @@ static bool run(Job *job, const void *bound, Error *err) {
                   "couplings are extrapolated, so scan around them");
     else if (problem.chart.part->resampled < FEWEST_GOOD_REPLICAS)
         notes_add(&job->notes,
-                  "with so few replicas the ranking is rough, and the gains too high; train with "
+                  "with so few replicas the ranking is rough; train with "
                   "%d or more",
                   FEWEST_GOOD_REPLICAS);
     return true;

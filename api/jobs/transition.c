@@ -63,8 +63,9 @@ static bool make_plan(Service *service, const Parameters *given, Arena *arena, P
                       Error *err) {
     *plan = (Plan){0};
     TRY(line_open(service, &given->line, arena, &plan->opened, &plan->request, err));
-    plan->request.thorough = true;
-    return list_places(given, arena, plan, err);
+    TRY(list_places(given, arena, plan, err));
+    plan->request.thorough = plan->asked;
+    return true;
 }
 
 static bool check(Service *service, const void *bound, json_t *spec, Error *err) {

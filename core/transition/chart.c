@@ -30,16 +30,16 @@ static size_t subdivide(double *mass, size_t simulated) {
 
 static bool check_axes(const Chart *chart, const ChartRequest *request, Error *err) {
     const Grid *grid = &chart->part->grid;
-    bool varies = false;
-    for (size_t a = 0; a < grid_mass_axes(grid); a++) {
-        varies |= grid->axis[a] == request->mass;
-        if (grid->axis[a] != request->mass && isnan(request->held[grid->axis[a]]))
-            return FAIL(ERROR_INVALID, "where: %s varies too, so give one of its simulated values",
-                        chart->schema->parameter[grid->axis[a]].name);
-    }
-    if (!varies)
+    size_t own = 0;
+    while (own < grid_mass_axes(grid) && grid->axis[own] != request->mass)
+        own++;
+    if (own == grid_mass_axes(grid))
         return FAIL(ERROR_INVALID, "a critical point needs ensembles at several values of %s",
                     chart->schema->parameter[request->mass].name);
+    for (size_t a = 0; a < grid_mass_axes(grid); a++)
+        if (a != own && isnan(request->held[grid->axis[a]]))
+            return FAIL(ERROR_INVALID, "where: %s varies too, so give one of its simulated values",
+                        chart->schema->parameter[grid->axis[a]].name);
     return grid->has_size_axis ||
            FAIL(ERROR_INVALID, "a critical point needs ensembles on at least two lattice sizes: on "
                                "one, first order cannot be told from a crossover");

@@ -7,7 +7,7 @@
 #include "core/transition/bounds.h"
 
 static const double WINDOW_SHARES[] = {0.3, 0.4, 0.5, 0.62, 0.75, 0.88, 1}; /* of the points */
-enum { MOST_DROPPED_SIZES = 3, RECENTRINGS = 2 };
+enum { MOST_DROPPED_SIZES = 3, RECENTRINGS = 2, SHAPES = HIGHEST_ORDER * CORRECTION_FORMS };
 #define NEGLIGIBLE_WEIGHT 0.003
 #define LARGEST_CORRECTION 0.3 /* on the largest lattice; beyond it, that is no correction */
 #define LEAST_CHANCE 0.005
@@ -65,9 +65,11 @@ static bool fit_windows(KurtosisAnalysis *analysis, size_t only_order, double ce
     gsl_sort(distance, 1, count);
     for (size_t w = 0; w < COUNT_OF(WINDOW_SHARES); w++) {
         const double reach = distance[(size_t)ceil(WINDOW_SHARES[w] * (double)count) - 1];
-        for (size_t order = 1; order <= HIGHEST_ORDER && reach > last_reach; order++) {
+        for (size_t i = 0; i < SHAPES && reach > last_reach; i++) {
+            const size_t order = 1 + i / CORRECTION_FORMS;
             ScalingFit *fit = &analysis->fits[analysis->count];
-            *fit = (ScalingFit){order, centre, reach, smallest_size, {NAN, NAN}};
+            *fit =
+                (ScalingFit){order, i % CORRECTION_FORMS, centre, reach, smallest_size, {NAN, NAN}};
             if (!only_order || order == only_order)
                 TRY(scaling_fit(data, NULL, fit, err));
             analysis->count += is_sound(fit);
@@ -210,7 +212,7 @@ bool kurtosis_analyse(const Chart *chart, const Universality *universality, size
     *analysis =
         (KurtosisAnalysis){.statistical_error = NAN, .model_error = NAN, .choice_error = NAN};
     analysis->fits =
-        NEW(arena, ScalingFit, (MOST_DROPPED_SIZES + 1) * COUNT_OF(WINDOW_SHARES) * HIGHEST_ORDER);
+        NEW(arena, ScalingFit, (MOST_DROPPED_SIZES + 1) * COUNT_OF(WINDOW_SHARES) * SHAPES);
     TRY(scaling_data(chart, universality, arena, &analysis->data, err) &&
         carried_new(chart->part->fits, arena, &analysis->mass, err));
     analysis->point = bound_critical_mass(&analysis->data);

@@ -15,7 +15,7 @@ static void input_codec(Codec *codec, Input *input) {
     codec_bytes(codec, &input->given);
     codec_size(codec, &input->request.column, MAX_OBSERVABLES);
     codec_size(codec, &input->request.definition, DEFINITIONS);
-    codec_flag(codec, &input->request.thorough);
+    codec_size(codec, &input->request.thorough, SIZE_MAX);
     codec_flag(codec, &input->request.may_extrapolate);
     codec_block(codec, input->request.range, sizeof input->request.range);
     codec_size(codec, &input->count, SIZE_MAX);
@@ -98,8 +98,9 @@ static bool open_place(Line *line, Error *err) {
             line->ray.low, line->ray.high);
     for (size_t b = 0; b < found; b++) {
         Measurement *measurement = &line->measurement[place->count];
-        *measurement = (Measurement){&line->ray, basins[b], request->definition, request->thorough,
-                                     &place->transition[place->count]};
+        *measurement =
+            (Measurement){&line->ray, basins[b], request->definition,
+                          line->next < request->thorough, &place->transition[place->count]};
         const bool measured = measure_central(measurement, &line->arena, err);
         TRY(measured || note_refusal(line, err));
         place->count += measured;

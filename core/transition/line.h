@@ -5,7 +5,8 @@
 
 typedef struct {
     size_t column, definition;
-    bool thorough, may_extrapolate;
+    size_t thorough; /* the first places, which also get the other definitions and the peaks */
+    bool may_extrapolate;
     double range[2]; /* of couplings; NaN where open */
 } LineRequest;
 

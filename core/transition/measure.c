@@ -6,8 +6,10 @@
 
 const char *const definition_names[] = {"skewness", "susceptibility", "equal-weight", NULL};
 
-enum { FEWER_REPLICAS = 24 }; /* for what is not carried further */
-#define DERIVATIVE_STEP 0.02  /* widths */
+enum { MOST_SECANT_STEPS = 5 };
+enum { FEWER_REPLICAS = 20 }; /* for what is not carried further */
+#define NEARLY_BALANCED 0.12
+#define DERIVATIVE_STEP 0.02 /* widths */
 
 void transition_codec(Codec *codec, Transition *transition) {
     codec_block(codec, transition->at, sizeof transition->at);
@@ -125,12 +127,25 @@ static bool record_peaks(const Measurement *measurement, size_t fit, double *bal
     return true;
 }
 
+/* The balance is nearly linear in the coupling, with a slope of about 2 per width, so a few secant
+ * steps find its zero. */
 static bool measure_balance(Measurement *measurement, double coupling, Error *err) {
-    const double step = 0.1 * measurement->basin.width;
-    TwoPeaks moved;
-    TRY(two_peaks_measure(measurement->ray, 0, coupling + step, &moved, err) &&
-        record_peaks(measurement, 0, &measurement->balance, err));
-    measurement->balance_slope = (moved.balance - measurement->balance) / step;
+    const Basin *basin = &measurement->basin;
+    TRY(record_peaks(measurement, 0, &measurement->balance, err));
+    double balance = measurement->balance, slope = 2 * basin->direction / basin->width;
+    for (int i = 0;
+         i < MOST_SECANT_STEPS && (i == 0 ? !isnan(balance) : fabs(balance) > NEARLY_BALANCED);
+         i++) {
+        const double step =
+            copysign(fmax(fabs(balance / slope), 0.05 * basin->width), -balance / slope);
+        TwoPeaks moved;
+        TRY(two_peaks_measure(measurement->ray, 0, coupling += step, &moved, err));
+        slope = (moved.balance - balance) / step;
+        balance = moved.balance;
+    }
+    measurement->balance_slope = slope;
+    if (measurement->definition != BY_EQUAL_WEIGHT && fabs(balance) <= NEARLY_BALANCED)
+        measurement->result->quantity[BY_EQUAL_WEIGHT].value[0] = coupling - balance / slope;
     return true;
 }
 
@@ -144,7 +159,7 @@ bool measure_central(Measurement *measurement, Arena *arena, Error *err) {
     const double coupling = quantity[measurement->definition].value[0];
     TRY(place(measurement, coupling, &location, err) &&
         record_moments(measurement, 0, &moments, err));
-    for (Definition d = 0; d < DEFINITIONS && measurement->thorough; d++)
+    for (Definition d = 0; d < BY_EQUAL_WEIGHT && measurement->thorough; d++)
         TRY(d == measurement->definition || solve_central(measurement, d, err));
     if (measurement->thorough || measurement->definition == BY_EQUAL_WEIGHT)
         TRY(measure_balance(measurement, coupling, err));

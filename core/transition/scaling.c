@@ -42,12 +42,16 @@ bool scaling_covers(const ScalingData *data, const ScalingFit *fit, double mass,
            fabs(scaling_variable(data, fit->centre, mass, size)) <= fit->reach;
 }
 
-static double form(const ScalingData *data, size_t order, const double *coefficient, double x,
-                   double correction) {
+static double form(const ScalingData *data, const ScalingFit *fit, const double *coefficient,
+                   double x, double correction) {
+    const double critical = data->universality.kurtosis;
     double polynomial = 0;
-    for (size_t k = order; k-- > 0;)
+    for (size_t k = fit->order; k-- > 0;)
         polynomial = (polynomial + coefficient[k]) * x;
-    return (data->universality.kurtosis + polynomial) * (1 + correction);
+    return fit->form == CORRECTION_FACTOR
+               ? (critical + polynomial) * (1 + correction)
+               : 3 - (3 - critical - polynomial) /
+                         square(1 + correction * critical / (2 * (3 - critical)));
 }
 
 static double correction_at(const ScalingData *data, double size) {
@@ -59,7 +63,7 @@ double scaling_correction(const ScalingData *data, const ScalingFit *fit, double
 }
 
 double scaling_curve(const ScalingData *data, const ScalingFit *fit, double mass, double size) {
-    return form(data, fit->order, fit->coefficient,
+    return form(data, fit, fit->coefficient,
                 scaling_variable(data, fit->mass.value, mass, size) / fit->reach,
                 scaling_correction(data, fit, size));
 }
@@ -71,7 +75,8 @@ typedef struct {
 
 typedef struct {
     const ScalingData *data;
-    size_t order, count;
+    const ScalingFit *fit;
+    size_t count;
     Row *row;
 } Window;
 
@@ -79,7 +84,7 @@ static void pulls(const void *context, const double *parameter, double *pull) {
     const Window *window = context;
     for (size_t i = 0; i < window->count; i++) {
         const Row *row = &window->row[i];
-        pull[i] = row->per_error * (form(window->data, window->order, parameter + COEFFICIENTS,
+        pull[i] = row->per_error * (form(window->data, window->fit, parameter + COEFFICIENTS,
                                          (row->offset - parameter[MASS]) * row->stretch,
                                          parameter[CORRECTION] * row->correction) -
                                     row->kurtosis);
@@ -88,7 +93,7 @@ static void pulls(const void *context, const double *parameter, double *pull) {
 
 bool scaling_fit(const ScalingData *data, const double *shift, ScalingFit *fit, Error *err) {
     SCRATCH(scratch);
-    Window window = {data, fit->order, 0, NEW(scratch, Row, data->count)};
+    Window window = {data, fit, 0, NEW(scratch, Row, data->count)};
     Axis sizes = axis_empty(1);
     double trend = 0, leverage = 0;
     fit->points = 0;

@@ -6,6 +6,14 @@
 
 enum { HIGHEST_ORDER = 4 };
 
+/* How the correction c = b L^y enters the scaling function F. At the critical point the two agree
+ * to first order. */
+typedef enum {
+    CORRECTION_FACTOR,     /* F (1 + c) */
+    CORRECTION_BACKGROUND, /* as a Gaussian added to the observable: 3 - (3 - F) / (1 + k c)^2 */
+    CORRECTION_FORMS
+} CorrectionForm;
+
 typedef struct {
     double mass, size;
     bool simulated;
@@ -32,7 +40,7 @@ double scaling_variable(const ScalingData *data, double critical_mass, double ma
 typedef struct {
     /* The window: sizes from the smallest on, within `reach` of `centre` in the scaling variable.
      */
-    size_t order;
+    size_t order, form;
     double centre, reach, smallest_size;
     /* The result. The coefficients go with the scaling variable over `reach`, and the correction is
      * the term's value on the largest lattice. */

@@ -1,8 +1,10 @@
 #include "core/transition/suggest.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { BINS = 80 };
+#define CHANCE_FACTOR 4.0
 #define FEWEST_SAMPLES 50.0 /* independent ones: a shorter run cannot measure its own tau_int */
 
 static double row_cost(const Chart *chart, const Costs *costs, const double *at) {
@@ -78,7 +80,7 @@ static bool shifts_of(const Carried *carried, Arena *arena, double **shift, Erro
 }
 
 typedef struct {
-    size_t fits, count;
+    size_t fits, replicas, count;
     Candidate *candidate;
     double *mass_shift;
 } Outlook;
@@ -87,9 +89,13 @@ static double covariance(const Outlook *outlook, const double *a, const double *
     return kernels()->sums->dot(a, b, outlook->fits);
 }
 
+/* The best of many correlations measured on few replicas is too high, so chance is taken off. */
 static double variance_removed(const Outlook *outlook, const Candidate *candidate) {
-    return square(covariance(outlook, outlook->mass_shift, candidate->shift)) /
-           (covariance(outlook, candidate->shift, candidate->shift) + candidate->noise);
+    const double own = covariance(outlook, candidate->shift, candidate->shift),
+                 by_chance = own * covariance(outlook, outlook->mass_shift, outlook->mass_shift) /
+                             (double)outlook->replicas,
+                 shared = square(covariance(outlook, outlook->mass_shift, candidate->shift));
+    return shared * shared / (shared + CHANCE_FACTOR * by_chance) / (own + candidate->noise);
 }
 
 /* The square-root form of the update, which keeps the shifts as the covariance's factor. */
@@ -114,6 +120,11 @@ static Candidate *best_affordable(const Outlook *outlook, double left) {
     return best;
 }
 
+static int by_gain_per_cost(const void *left, const void *right) {
+    const Suggestion *a = left, *b = right;
+    return (a->gain / a->cost < b->gain / b->cost) - (a->gain / a->cost > b->gain / b->cost);
+}
+
 static bool rank_runs(Outlook *outlook, double first_variance, const Costs *costs, Suggestion *runs,
                       size_t *count, Error *err) {
     SCRATCH(scratch);
@@ -134,6 +145,7 @@ static bool rank_runs(Outlook *outlook, double first_variance, const Costs *cost
         left -= best->run.cost;
         observe(outlook, best, work);
     }
+    qsort(runs, *count, sizeof *runs, by_gain_per_cost);
     double share_left = 1;
     for (Suggestion *run = runs; run < runs + *count; run++) {
         share_left -= run->gain;
@@ -191,7 +203,8 @@ bool suggest_runs(Probe *probe, size_t column, const Chart *chart, const Kurtosi
             suggest_beyond(chart, analysis, costs, runs, count);
         return true;
     }
-    Outlook outlook = {chart->part->fits, data->count, NEW(scratch, Candidate, data->count)};
+    Outlook outlook = {chart->part->fits, chart->part->resampled, data->count,
+                       NEW(scratch, Candidate, data->count)};
     TRY(shifts_of(&analysis->mass, scratch, &outlook.mass_shift, err));
     for (size_t p = 0; p < data->count; p++) {
         const Transition *transition = data->point[p].transition;

@@ -125,7 +125,7 @@ def test_the_openapi_schema_has_the_defaults_that_jobs_get(server, landau):
 
 
 def test_the_manual_lists_every_route(server):
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = "".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
     for method, path, _ in operations(server):
         shown = path.replace("{name}", "NAME").replace("{id}", "ID")
         assert path == "/" or f"{method} {shown}" in manual

@@ -29,7 +29,7 @@ def line_misses(server, landau):
         exact, beta, kurtosis = landau.transition(am, ns), point["beta_pc"], point["kurtosis"]
         miss = beta["value"] - exact["beta"]
         pull = (kurtosis["value"] - landau.exact(**exact)["kurtosis"]) / kurtosis["error"]
-        misses.append([miss / landau.width(am, ns), miss / beta["error"], pull])
+        misses.append([miss / landau.width(am, ns), miss / beta["error"], pull, am])
     return misses
 
 
@@ -54,8 +54,14 @@ def study(server, report, name, landau, seeds, **grid):
         forget(server)
     line = abs(np.array(line))
     target = not grid or None
-    report.add(f"{name}, beta_pc: rms miss in widths", rms(line[:, 0]))
-    report.add(f"{name}, beta_pc: largest miss", line[:, 0].max(), at_most=target and 0.05)
+    report.add(f"{name}, beta_pc: rms miss in widths", rms(line[:, 0]), at_most=target and 0.05)
+    report.add(f"{name}, beta_pc: share within 0.05", np.mean(line[:, 0] <= 0.05))
+    for am in UNSIMULATED["am"]:
+        report.add(
+            f"{name}, beta_pc: largest miss at am = {am}",
+            line[line[:, 3] == am, 0].max(),
+            at_most=target and 0.05,
+        )
     report.add(f"{name}, beta_pc: coverage", np.mean(line[:, 1] <= 2), at_least=0.9)
     report.add(f"{name}, kurtosis at beta_pc: coverage", np.mean(line[:, 2] <= 2), at_least=0.9)
     masses = [r["am_c"] for r in results]
