@@ -21,6 +21,7 @@ static const Param settings[] = {
 };
 
 static json_t *json_fit(const ScalingData *data, const ScalingFit *fit) {
+    static const char *const form_names[CORRECTION_FORMS] = {"power", "saturating", "tilted"};
     /* Published coefficients go with x = (am - am_c) L^(1/nu), and b with L^y. */
     const double unit = pow(data->largest_size, data->universality.inverse_nu),
                  per_size = pow(data->largest_size, -data->universality.correction);
@@ -28,13 +29,13 @@ static json_t *json_fit(const ScalingData *data, const ScalingFit *fit) {
     for (size_t k = 0; k < fit->order; k++)
         coefficient[k] = fit->coefficient[k] / pow(fit->reach * unit, (double)k + 1);
     return json_pack(
-        "{s:o, s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "weight",
-        json_number(fit->weight), "correction",
-        fit->form == CORRECTION_FACTOR ? "factor" : "background", "order", (json_int_t)fit->order,
-        "largest_x", json_number(fit->reach * unit), "smallest_size",
+        "{s:o, s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "weight",
+        json_number(fit->weight), "correction", form_names[fit->form], "order",
+        (json_int_t)fit->order, "largest_x", json_number(fit->reach * unit), "smallest_size",
         json_number(fit->smallest_size), "am_c", json_estimate(fit->mass), "b",
         json_estimate(
             (Estimate){fit->correction.value * per_size, fit->correction.error * per_size}),
+        "tilt", json_number(fit->coefficient[fit->order] * per_size / (fit->reach * unit)),
         "coefficients", json_numbers(coefficient, fit->order), "chi_square",
         json_number(fit->chi_square), "degrees_of_freedom", json_number(scaling_freedom(fit)),
         "p_value", json_number(gsl_cdf_chisq_Q(fit->chi_square, scaling_freedom(fit))));

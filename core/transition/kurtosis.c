@@ -39,7 +39,8 @@ static void weigh(KurtosisAnalysis *analysis) {
     double best = INFINITY, total = 0;
     ScalingFit *fits = analysis->fits;
     for (size_t f = 0; f < analysis->count; f++) {
-        fits[f].weight = fits[f].chi_square + 2 * (double)fits[f].order - fits[f].points;
+        fits[f].weight =
+            fits[f].chi_square + 2 * (double)scaling_parameters(&fits[f]) - fits[f].points;
         best = fmin(best, fits[f].weight);
     }
     for (size_t f = 0; f < analysis->count; f++)

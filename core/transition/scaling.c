@@ -43,15 +43,16 @@ bool scaling_covers(const ScalingData *data, const ScalingFit *fit, double mass,
 }
 
 static double form(const ScalingData *data, const ScalingFit *fit, const double *coefficient,
-                   double x, double correction) {
-    const double critical = data->universality.kurtosis;
-    double polynomial = 0;
+                   double x, double amplitude, double power) {
+    const double critical = data->universality.kurtosis, room = (3 - critical) / critical;
+    double polynomial = 0, correction = amplitude * power;
     for (size_t k = fit->order; k-- > 0;)
         polynomial = (polynomial + coefficient[k]) * x;
-    return fit->form == CORRECTION_FACTOR
-               ? (critical + polynomial) * (1 + correction)
-               : 3 - (3 - critical - polynomial) /
-                         square(1 + correction * critical / (2 * (3 - critical)));
+    if (fit->form != CORRECTION_POWER)
+        correction = room * (1 - 1 / square(1 + correction / (2 * room)));
+    if (fit->form == CORRECTION_TILTED)
+        correction += coefficient[fit->order] * x * power;
+    return (critical + polynomial) * (1 + correction);
 }
 
 static double correction_at(const ScalingData *data, double size) {
@@ -65,7 +66,7 @@ double scaling_correction(const ScalingData *data, const ScalingFit *fit, double
 double scaling_curve(const ScalingData *data, const ScalingFit *fit, double mass, double size) {
     return form(data, fit, fit->coefficient,
                 scaling_variable(data, fit->mass.value, mass, size) / fit->reach,
-                scaling_correction(data, fit, size));
+                fit->correction.value, correction_at(data, size));
 }
 
 typedef struct {
@@ -86,7 +87,7 @@ static void pulls(const void *context, const double *parameter, double *pull) {
         const Row *row = &window->row[i];
         pull[i] = row->per_error * (form(window->data, window->fit, parameter + COEFFICIENTS,
                                          (row->offset - parameter[MASS]) * row->stretch,
-                                         parameter[CORRECTION] * row->correction) -
+                                         parameter[CORRECTION], row->correction) -
                                     row->kurtosis);
     }
 }
@@ -114,11 +115,11 @@ bool scaling_fit(const ScalingData *data, const double *shift, ScalingFit *fit, 
     if (!isnan(fit->mass.value)) {
         solved.parameter[MASS] = (fit->mass.value - fit->centre) / fit->reach;
         solved.parameter[CORRECTION] = fit->correction.value;
-        for (size_t k = 0; k < fit->order; k++)
+        for (size_t k = 0; k + COEFFICIENTS < scaling_parameters(fit); k++)
             solved.parameter[COEFFICIENTS + k] = fit->coefficient[k];
     }
     if (sizes.high > sizes.low && scaling_freedom(fit) > 0.5)
-        TRY(curve_fit(&(CurveProblem){window.count, COEFFICIENTS + fit->order, pulls, &window},
+        TRY(curve_fit(&(CurveProblem){window.count, scaling_parameters(fit), pulls, &window},
                       &solved, err));
     fit->chi_square = solved.chi_square;
     fit->mass = (Estimate){
@@ -126,7 +127,7 @@ bool scaling_fit(const ScalingData *data, const double *shift, ScalingFit *fit, 
         fit->reach * sqrt(solved.covariance[MASS][MASS])};
     fit->correction =
         (Estimate){solved.parameter[CORRECTION], sqrt(solved.covariance[CORRECTION][CORRECTION])};
-    for (size_t k = 0; k < fit->order; k++)
+    for (size_t k = 0; k + COEFFICIENTS < scaling_parameters(fit); k++)
         fit->coefficient[k] = solved.parameter[COEFFICIENTS + k];
     return true;
 }

@@ -6,11 +6,11 @@
 
 enum { HIGHEST_ORDER = 4 };
 
-/* How the correction c = b L^y enters the scaling function F. At the critical point the two agree
- * to first order. */
+/* The kurtosis is F(x) (1 + C). With c = b L^y, the forms of C agree to first order at x = 0. */
 typedef enum {
-    CORRECTION_FACTOR,     /* F (1 + c) */
-    CORRECTION_BACKGROUND, /* as a Gaussian added to the observable: 3 - (3 - F) / (1 + k c)^2 */
+    CORRECTION_POWER,      /* c */
+    CORRECTION_SATURATING, /* as from a Gaussian added to the observable, which stops at 3 */
+    CORRECTION_TILTED,     /* the same, plus a free term in x L^y */
     CORRECTION_FORMS
 } CorrectionForm;
 
@@ -45,13 +45,16 @@ typedef struct {
     /* The result. The coefficients go with the scaling variable over `reach`, and the correction is
      * the term's value on the largest lattice. */
     Estimate mass, correction;
-    double coefficient[HIGHEST_ORDER];
-    double chi_square, points; /* both by the points' shares */
+    double coefficient[HIGHEST_ORDER + 1]; /* the tilt follows the last */
+    double chi_square, points;             /* both by the points' shares */
     double weight;
 } ScalingFit;
 
+static inline size_t scaling_parameters(const ScalingFit *fit) {
+    return 2 + fit->order + (fit->form == CORRECTION_TILTED);
+}
 static inline double scaling_freedom(const ScalingFit *fit) {
-    return fit->points - (double)fit->order - 2;
+    return fit->points - (double)scaling_parameters(fit);
 }
 
 bool scaling_covers(const ScalingData *data, const ScalingFit *fit, double mass, double size);

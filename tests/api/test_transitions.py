@@ -126,8 +126,10 @@ def test_the_critical_mass_agrees_with_the_exact_one_and_with_reweighting(server
     fit, curve = result["fit"], result["curves"][-1]
     x = (np.array(curve["mass"]) - fit["am_c"]["value"]) * 16**1.5
     f, c = np.polyval([*fit["coefficients"][::-1], 2.1884], x), fit["b"]["value"] / 16**1.5
-    forms = {"factor": f * (1 + c), "background": 3 - (3 - f) / (1 + c * 2.1884 / 1.6232) ** 2}
-    assert curve["kurtosis"] == pytest.approx(forms[fit["correction"]])
+    if fit["correction"] != "power":
+        room = 3 / 2.1884 - 1
+        c = room * (1 - (1 + c / (2 * room)) ** -2) + fit["tilt"] * x / 16**1.5
+    assert curve["kurtosis"] == pytest.approx(f * (1 + c))
     exponents = {"kurtosis": 2.1884, "inverse_nu": 1.5, "correction": -1.5}
     given = server.run("critical-mass", model="critical", exponents=exponents, reweight=False)
     assert given["result"]["am_c"] == result["am_c"]

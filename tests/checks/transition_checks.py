@@ -73,14 +73,14 @@ def study(server, report, name, landau, seeds, **grid):
 
 
 def critical_mass(server, report):
-    study(server, report, "standard", STANDARD, range(400, 420))
+    study(server, report, "standard", STANDARD, range(500, 520))
 
 
 def critical_mass_moved(server, report):
-    study(server, report, "other constants", OTHER_CONSTANTS, range(420, 424))
-    study(server, report, "ridge as am^0.4", CURVED_RIDGE, range(424, 428))
-    study(server, report, "am_c = 0.058", Landau(am_c=0.058), range(428, 432))
-    study(server, report, "tau 100", STANDARD, range(432, 442), draw=STANDARD.sticky_chains)
+    study(server, report, "other constants", OTHER_CONSTANTS, range(520, 524))
+    study(server, report, "ridge as am^0.4", CURVED_RIDGE, range(524, 528))
+    study(server, report, "am_c = 0.058", Landau(am_c=0.058), range(528, 532))
+    study(server, report, "tau 100", STANDARD, range(532, 542), draw=STANDARD.sticky_chains)
 
 
 def critical_mass_of_a_flow(server, report):
