@@ -2,6 +2,9 @@
  * per instruction set, with ISA defined, and exports one table named by PER_ISA. */
 #pragma once
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 #include <sleef.h>
 #include <stdint.h>
 #include <string.h>
@@ -65,6 +68,15 @@ INLINE Floats keep(Mask where, Floats value) {
 }
 INLINE Floats choose(Mask where, Floats yes, Floats no) {
     return (Floats)((where & (Mask)yes) | (~where & (Mask)no));
+}
+INLINE bool any_lane(Mask where) {
+#if defined(__AVX512F__)
+    return _mm512_movepi32_mask((__m512i)where);
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps((__m256)where);
+#else
+    return where[0] | where[1] | where[2] | where[3];
+#endif
 }
 INLINE Floats vector_abs(Floats x) {
     return (Floats)((Mask)x & INT32_MAX);

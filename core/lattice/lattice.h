@@ -1,0 +1,38 @@
+/* A theory laid out on its lattice, and what can be done to a field of LANES walkers there. A
+ * Lattice is immutable and does not depend on the couplings. Fields are float; sums are double. */
+#pragma once
+
+#include "core/base/buffer.h"
+#include "core/lattice/theory.h"
+
+struct Lattice {
+    Geometry geometry;
+    Anatomy anatomy;
+    const TheoryKernels *kernels;
+    size_t field_size, tangent_size; /* in floats, for all walkers */
+};
+
+bool lattice_open(Lattice *lattice, const Theory *theory, Arena *arena, Error *err) MUST_CHECK;
+
+/* The bytes of a field, for planning. No tangent vector is larger. */
+size_t field_bytes(const Theory *theory);
+
+Terms field_terms(const Lattice *lattice, const float *field);
+
+/* sum += factor * S */
+void add_action(PerLane *sum, double factor, const Coefficients *action, const Terms *terms);
+
+/* sum += the action in one theory, less that in the other */
+void add_action_change(PerLane *sum, const Theory *from, const Theory *to, const Terms *terms);
+
+/* Applies the motion in every cell. */
+void field_move(const Lattice *lattice, const Motion *motion);
+
+/* Gives every `stride`-th walker a constant field: links are 1, and the rest is `sign` along the
+ * first component. */
+void field_order(const Lattice *lattice, float sign, size_t stride, float *field);
+
+void field_translate(const Lattice *lattice, const float *field, const size_t *shift, float *out);
+
+/* Appends one walker as floats [site][component]; a site's spin comes before its links. */
+void field_export(const Lattice *lattice, const float *field, size_t lane, Buffer *out);

@@ -1,0 +1,13 @@
+core_sources += files(
+  'anneal.c',
+  'free_scalar.c',
+  'ladder.c',
+  'markov.c',
+  'sample.c',
+  'schedule.c',
+  'summary.c',
+  'tuning.c',
+  'updates.c',
+  'warmup.c',
+  'weights.c',
+)
