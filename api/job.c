@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "db/jobs.h"
-
 static const Alternative *const job_kinds[] = {
     &train_job.choice,       &interpolate_job.choice, &validate_job.choice,
     &tune_job.choice,        &transition_job.choice,  &critical_mass_job.choice,
@@ -39,17 +37,67 @@ static bool prepare_spec(Service *service, json_t *spec, Error *err) {
     return true;
 }
 
-bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) {
+bool job_check(Service *service, json_t *spec, Error *err) {
     SCRATCH(scratch);
     JobRequest request = {0};
     TRY(prepare_spec(service, spec, err) && bind_object(job_fields, spec, scratch, &request, err));
     const JobKind *kind = (const JobKind *)request.kind.chosen;
-    TRY(!kind->check || kind->check(service, request.kind.settings, spec, err));
-    const char *text = CHECKED(json_text(spec, true, scratch, err));
+    return !kind->check || kind->check(service, request.kind.settings, spec, err);
+}
+
+bool job_parameters(json_t *spec, Arena *arena, const void **parameters, Error *err) {
+    JobRequest request = {0};
+    TRY(bind_object(job_fields, spec, arena, &request, err));
+    *parameters = request.kind.settings;
+    return true;
+}
+
+bool job_seed(json_t *spec, uint64_t *seed, Error *err) {
+    SCRATCH(scratch);
+    JobRequest request = {0};
+    TRY(bind_object(job_fields, spec, scratch, &request, err));
+    *seed = request.seed;
+    return true;
+}
+
+static bool enqueue(Transaction *tx, const json_t *spec, int64_t parent, int64_t *id, Error *err) {
+    SCRATCH(scratch);
+    return job_add(tx, json_string_value(json_object_get(spec, "kind")),
+                   CHECKED(json_text(spec, true, scratch, err)), parent, id, err);
+}
+
+bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) {
+    SCRATCH(scratch);
+    TRY(job_check(service, spec, err));
     Transaction *tx = BEGIN(service->db, DB_WRITE, scratch);
-    TRY(job_add(tx, kind->choice.name, text, id, err) && db_commit(tx, err));
+    TRY(enqueue(tx, spec, 0, id, err) && db_commit(tx, err));
     service_announce(service);
     return true;
+}
+
+static bool read_children(Job *job, JobRow **children, size_t *count, Error *err) {
+    SCRATCH(scratch);
+    return job_list_children(BEGIN(job->service->db, DB_READ, scratch), job->id, job->arena,
+                             children, count, err);
+}
+
+bool job_run_children(Job *job, json_t *specs, JobRow **children, Error *err) {
+    SCRATCH(scratch);
+    size_t count, ended = 0;
+    TRY(read_children(job, children, &count, err));
+    while (ended < count && job_has_ended(&(*children)[ended]))
+        ended++;
+    if (ended == json_array_size(specs))
+        return true;
+    for (size_t i = count; i < json_array_size(specs); i++)
+        TRY(job_check(job->service, json_array_get(specs, i), err));
+    Transaction *tx = BEGIN(job->service->db, DB_WRITE, scratch);
+    JobRow *own;
+    TRY(job_find(tx, job->id, scratch, &own, err));
+    for (size_t i = count; i < json_array_size(specs) && !job_has_ended(own); i++)
+        TRY(enqueue(tx, json_array_get(specs, i), job->id, &(int64_t){0}, err));
+    TRY(job_await_children(tx, job->id, err) && db_commit(tx, err));
+    return FAIL(ERROR_INTERRUPTED, "the job waits for its children");
 }
 
 bool job_save_spec(const Job *job, Error *err) {
@@ -88,9 +136,11 @@ static bool store_success(Job *job, double cpu_seconds, Error *err) {
         SET(job->result, "model", json_string(job->model.name));
         SET(job->result, "version", json_integer(version));
     }
+    TRY(!job->publish || job->publish(job, tx, job->publication, err));
     SET(job->result, "warnings", json_warnings(&job->notes));
     bool ended;
-    TRY(job_advance(tx, job->id, 1, cpu_seconds, err) &&
+    TRY(job_set_spec(tx, job->id, CHECKED(json_text(job->spec, true, scratch, err)), err) &&
+        job_advance(tx, job->id, 1, cpu_seconds, err) &&
         job_end(tx, job->id, "succeeded", CHECKED(json_text(job->result, false, scratch, err)),
                 NULL, &ended, err));
     return !ended || db_commit(tx, err);

@@ -5,8 +5,9 @@
 #include "api/bind.h"
 #include "api/service.h"
 #include "core/base/task.h"
+#include "db/jobs.h"
 
-typedef struct {
+typedef struct Job {
     Service *service;
     Arena *arena; /* lasts until the job is stored */
     Mapper *mapper;
@@ -18,6 +19,9 @@ typedef struct {
     json_t *result;
     Notes notes;
     NewModel model;
+    /* Optional: stores more within the transaction of the job's success, so exactly once. */
+    bool (*publish)(struct Job *job, Transaction *tx, void *publication, Error *err);
+    void *publication;
 } Job;
 
 typedef struct {
@@ -37,6 +41,17 @@ extern const JobKind train_job, interpolate_job, validate_job, tune_job, transit
 
 /* The table of a whole job request. */
 extern const Param job_fields[];
+
+/* Checks and completes a spec. */
+bool job_check(Service *service, json_t *spec, Error *err) MUST_CHECK;
+
+/* The kind's parameters from a complete spec. They point into it and the arena. */
+bool job_parameters(json_t *spec, Arena *arena, const void **parameters, Error *err) MUST_CHECK;
+bool job_seed(json_t *spec, uint64_t *seed, Error *err) MUST_CHECK;
+
+/* Runs a list of specs as child jobs, and gives their rows in order. Until they have all ended it
+ * fails with ERROR_INTERRUPTED, which `run` passes on; `run` is then called again from the top. */
+bool job_run_children(Job *job, json_t *specs, JobRow **children, Error *err) MUST_CHECK;
 
 /* Checks and completes the spec, and commits the job to the queue. */
 bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) MUST_CHECK;

@@ -30,7 +30,7 @@ static bool delete_unused(const Staging *staging, Error *err) {
     for (size_t i = 0; i < staging->ids->size / sizeof *ids; i++)
         TRY(sql_run(tx,
                     "DELETE FROM blobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM streams WHERE "
-                    "blob = ?1)",
+                    "blob = ?1 UNION ALL SELECT 1 FROM job_files WHERE blob = ?1)",
                     ARGUMENTS(sql_integer(ids[i])), NULL, err));
     return db_commit(tx, err) && db_shrink(staging->db, err);
 }
@@ -91,10 +91,38 @@ bool blob_read(Transaction *tx, int64_t id, size_t part, size_t offset, size_t s
 }
 
 bool blob_load(Transaction *tx, int64_t id, Arena *arena, Bytes *bytes, Error *err) {
+    return blob_load_part(tx, id, 0, arena, bytes, err);
+}
+
+bool blob_load_part(Transaction *tx, int64_t id, size_t part, Arena *arena, Bytes *bytes,
+                    Error *err) {
     int64_t size;
-    TRY(sql_run(tx, "SELECT sum(length(data)) FROM chunks WHERE blob = ? AND part = 0",
-                ARGUMENTS(sql_integer(id)), &size, err));
+    TRY(sql_run(tx, "SELECT sum(length(data)) FROM chunks WHERE blob = ? AND part = ?",
+                ARGUMENTS(sql_integer(id), sql_integer(part)), &size, err));
     char *data = NEW(arena, char, (size_t)size);
     *bytes = (Bytes){data, (size_t)size};
-    return blob_read(tx, id, 0, 0, bytes->size, data, err);
+    return blob_read(tx, id, part, 0, bytes->size, data, err);
+}
+
+bool blob_next_chunk(Transaction *tx, BlobCursor *cursor, Buffer *out, Error *err) {
+    SCRATCH(scratch);
+    size_t count;
+    const struct {
+        int64_t part, position, size;
+    } *chunk =
+        CHECKED(sql_rows(tx,
+                         "SELECT part, position, length(data) FROM chunks WHERE blob = ? AND "
+                         "(part, position) >= (?, ?) ORDER BY part, position LIMIT 1",
+                         ARGUMENTS(sql_integer(cursor->blob), sql_integer(cursor->part),
+                                   sql_integer(cursor->position)),
+                         "iii", scratch, &count, err));
+    if (!count)
+        return FAIL(ERROR_NOT_FOUND, "the data was deleted meanwhile");
+    char *room = buffer_room(out, (size_t)chunk->size);
+    TRY(buffer_check(out, err) &&
+        blob_read(tx, cursor->blob, (size_t)chunk->part, (size_t)chunk->position,
+                  (size_t)chunk->size, room, err));
+    out->size += (size_t)chunk->size;
+    *cursor = (BlobCursor){cursor->blob, chunk->part, chunk->position + chunk->size};
+    return true;
 }

@@ -15,8 +15,8 @@ typedef struct {
     Buffer *ids;
 } Staging;
 
-/* With the arena, the staged blobs that no stream refers to are deleted, and free space is given
- * back. Write transactions must have ended by then. NULL on failure. */
+/* With the arena, the staged blobs that no stream or job file refers to are deleted, and free
+ * space is given back. Write transactions must have ended by then. NULL on failure. */
 Staging *staging_new(Db *db, Arena *arena, Error *err) MUST_CHECK;
 
 /* In short transactions of its own, so that other writers never wait long. */
@@ -27,5 +27,15 @@ bool blob_stage(Staging *staging, const Bytes *parts, size_t count, int64_t *id,
 bool blob_read(Transaction *tx, int64_t id, size_t part, size_t offset, size_t size, void *out,
                Error *err) MUST_CHECK;
 
-/* All of part 0. */
+/* All of part 0, or of the given one. */
 bool blob_load(Transaction *tx, int64_t id, Arena *arena, Bytes *bytes, Error *err) MUST_CHECK;
+bool blob_load_part(Transaction *tx, int64_t id, size_t part, Arena *arena, Bytes *bytes,
+                    Error *err) MUST_CHECK;
+
+/* A place in a blob's parts, taken one after another. */
+typedef struct {
+    int64_t blob, part, position;
+} BlobCursor;
+
+/* Appends the next chunk; fails if there is none. */
+bool blob_next_chunk(Transaction *tx, BlobCursor *cursor, Buffer *out, Error *err) MUST_CHECK;

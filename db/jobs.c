@@ -5,18 +5,24 @@
 
 #define SELECT_JOBS(result)                 \
     "SELECT id, kind, state, spec, " result \
-    ", error, progress, cpu_seconds, build, created, started, finished FROM jobs "
-#define JOB_LAYOUT "itttttrrtttt"
+    ", error, progress, cpu_seconds, build, created, started, finished, parent FROM jobs "
+#define JOB_LAYOUT "itttttrrtttti"
+#define NEXT_JOB                                                                                  \
+    "SELECT id FROM jobs j WHERE state = 'queued' OR (state = 'running' AND awaits_children AND " \
+    "NOT EXISTS (SELECT 1 FROM jobs WHERE parent = j.id AND state IN ('queued', 'running'))) "    \
+    "ORDER BY (SELECT count(*) FROM jobs WHERE parent = j.parent AND state = 'running'), id "     \
+    "LIMIT 1"
 
 bool job_has_ended(const JobRow *job) {
     return job->finished != NULL;
 }
 
-bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t *id, Error *err) {
+bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t parent, int64_t *id,
+             Error *err) {
     return sql_run(tx,
-                   "INSERT INTO jobs (kind, state, spec, created) VALUES (?, 'queued', ?, " NOW
-                   ") RETURNING id",
-                   ARGUMENTS(sql_text(kind), sql_text(spec)), id, err);
+                   "INSERT INTO jobs (kind, state, spec, parent, created) VALUES (?, 'queued', ?, "
+                   "nullif(?, 0), " NOW ") RETURNING id",
+                   ARGUMENTS(sql_text(kind), sql_text(spec), sql_integer(parent)), id, err);
 }
 
 bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) {
@@ -36,10 +42,26 @@ bool job_list(Transaction *tx, const char *state, int64_t before, size_t limit, 
     return *rows;
 }
 
+bool job_list_children(Transaction *tx, int64_t parent, Arena *arena, JobRow **rows, size_t *count,
+                       Error *err) {
+    *rows = sql_rows(tx, SELECT_JOBS("result") "WHERE parent = ? ORDER BY id",
+                     ARGUMENTS(sql_integer(parent)), JOB_LAYOUT, arena, count, err);
+    return *rows;
+}
+
+bool job_await_children(Transaction *tx, int64_t id, Error *err) {
+    return sql_run(tx, "UPDATE jobs SET awaits_children = 1 WHERE id = ?",
+                   ARGUMENTS(sql_integer(id)), NULL, err);
+}
+
+bool job_next(Transaction *tx, int64_t *id, Error *err) {
+    return sql_run(tx, NEXT_JOB, NULL, id, err);
+}
+
 bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) {
     return sql_run(tx,
-                   "UPDATE jobs SET state = 'running', build = ?, started = coalesce(started, " NOW
-                   ") WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued') RETURNING id",
+                   "UPDATE jobs SET state = 'running', awaits_children = 0, build = ?, started = "
+                   "coalesce(started, " NOW ") WHERE id = (" NEXT_JOB ") RETURNING id",
                    ARGUMENTS(sql_text(build)), id, err);
 }
 
@@ -65,15 +87,23 @@ bool job_pin_dataset(Transaction *tx, int64_t id, DatasetPin *pin, Error *err) {
 
 bool job_advance(Transaction *tx, int64_t id, double progress, double more_cpu_seconds,
                  Error *err) {
-    return sql_run(tx,
-                   "UPDATE jobs SET progress = max(progress, ?), cpu_seconds = cpu_seconds + ? "
-                   "WHERE id = ? AND finished IS NULL",
-                   ARGUMENTS(sql_real(progress), sql_real(more_cpu_seconds), sql_integer(id)), NULL,
-                   err);
+    int64_t parent;
+    TRY(sql_run(tx,
+                "UPDATE jobs SET progress = max(progress, ?), cpu_seconds = cpu_seconds + ? "
+                "WHERE id = ? AND finished IS NULL RETURNING parent",
+                ARGUMENTS(sql_real(progress), sql_real(more_cpu_seconds), sql_integer(id)), &parent,
+                err));
+    return !parent ||
+           sql_run(tx,
+                   "UPDATE jobs SET cpu_seconds = cpu_seconds + ?1, progress = 0.999 * (SELECT "
+                   "avg(iif(state IN ('queued', 'running'), progress, 1)) FROM jobs WHERE parent = "
+                   "?2) WHERE id = ?2",
+                   ARGUMENTS(sql_real(more_cpu_seconds), sql_integer(parent)), NULL, err);
 }
 
 bool job_end(Transaction *tx, int64_t id, const char *state, const char *result, const char *error,
              bool *ended, Error *err) {
+    const Argument *job = ARGUMENTS(sql_integer(id));
     int64_t changed;
     TRY(sql_run(tx,
                 "UPDATE jobs SET state = ?, result = ?, error = ?, finished = " NOW
@@ -81,8 +111,14 @@ bool job_end(Transaction *tx, int64_t id, const char *state, const char *result,
                 ARGUMENTS(sql_text(state), sql_text(result), sql_text(error), sql_integer(id)),
                 &changed, err));
     *ended = changed;
-    return sql_run(tx, "DELETE FROM saved_tasks WHERE job = ?", ARGUMENTS(sql_integer(id)), NULL,
-                   err);
+    return sql_run(tx,
+                   "UPDATE jobs SET state = 'cancelled', finished = " NOW
+                   " WHERE parent = ? AND finished IS NULL",
+                   job, NULL, err) &&
+           sql_run(tx,
+                   "DELETE FROM saved_tasks WHERE job IN (SELECT ?1 UNION ALL SELECT id FROM jobs "
+                   "WHERE parent = ?1)",
+                   job, NULL, err);
 }
 
 bool metric_add(Transaction *tx, int64_t job, const MetricRow *metric, Error *err) {
@@ -106,25 +142,24 @@ bool metric_list(Transaction *tx, int64_t job, int64_t task, int64_t after, size
     return *rows;
 }
 
-bool saved_task_put(Transaction *tx, int64_t job, int64_t stage, const SavedTaskRow *task,
-                    Bytes state, Error *err) {
+bool saved_task_put(Transaction *tx, int64_t job, const SavedTaskRow *task, Bytes state,
+                    Error *err) {
     int64_t open, blob;
     TRY(sql_run(tx, "SELECT finished IS NULL FROM jobs WHERE id = ?", ARGUMENTS(sql_integer(job)),
                 &open, err));
-    return !open || (blob_store(tx, state, &blob, err) &&
-                     sql_run(tx,
-                             "INSERT INTO saved_tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT "
-                             "DO UPDATE SET input = ?4, finished = ?5, blob = ?6",
-                             ARGUMENTS(sql_integer(job), sql_integer(stage),
-                                       sql_integer(task->task), sql_text(task->input),
-                                       sql_integer(task->finished), sql_integer(blob)),
-                             NULL, err));
+    return !open ||
+           (blob_store(tx, state, &blob, err) &&
+            sql_run(tx,
+                    "INSERT INTO saved_tasks VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO "
+                    "UPDATE SET finished = ?4, blob = ?5",
+                    ARGUMENTS(sql_integer(job), sql_text(task->input), sql_integer(task->task),
+                              sql_integer(task->finished), sql_integer(blob)),
+                    NULL, err));
 }
 
-bool saved_task_list(Transaction *tx, int64_t job, int64_t stage, Arena *arena, SavedTaskRow **rows,
-                     size_t *count, Error *err) {
-    *rows = sql_rows(
-        tx, "SELECT task, input, finished, blob FROM saved_tasks WHERE job = ? AND stage = ?",
-        ARGUMENTS(sql_integer(job), sql_integer(stage)), "itii", arena, count, err);
+bool saved_task_list(Transaction *tx, int64_t job, Arena *arena, SavedTaskRow **rows, size_t *count,
+                     Error *err) {
+    *rows = sql_rows(tx, "SELECT task, input, finished, blob FROM saved_tasks WHERE job = ?",
+                     ARGUMENTS(sql_integer(job)), "itii", arena, count, err);
     return *rows;
 }

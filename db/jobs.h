@@ -8,19 +8,30 @@ typedef struct {
     const char *kind, *state, *spec, *result, *error;
     double progress, cpu_seconds;
     const char *build, *created, *started, *finished;
+    int64_t parent; /* 0 for none */
 } JobRow;
 
 bool job_has_ended(const JobRow *job);
 
-bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t *id, Error *err)
-    MUST_CHECK;
+/* A child's progress and CPU time count towards its parent's, and it ends when its parent does. */
+bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t parent, int64_t *id,
+             Error *err) MUST_CHECK;
 bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) MUST_CHECK;
 
 /* Newest first, without results; below `before` unless that is 0, and in `state` unless NULL. */
 bool job_list(Transaction *tx, const char *state, int64_t before, size_t limit, Arena *arena,
               JobRow **rows, size_t *count, Error *err) MUST_CHECK;
 
-/* Marks the oldest queued job as running; `*id` is 0 if there is none. */
+/* Oldest first, with results. */
+bool job_list_children(Transaction *tx, int64_t parent, Arena *arena, JobRow **rows, size_t *count,
+                       Error *err) MUST_CHECK;
+
+/* The job stays running, but without a thread. It is due again once its children have ended. */
+bool job_await_children(Transaction *tx, int64_t id, Error *err) MUST_CHECK;
+
+/* The job that is due next, or 0: the oldest of those with the fewest siblings running, so that one
+ * job's many children do not hold up the rest. Claiming it also marks it as running. */
+bool job_next(Transaction *tx, int64_t *id, Error *err) MUST_CHECK;
 bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) MUST_CHECK;
 bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) MUST_CHECK;
 
@@ -61,8 +72,9 @@ typedef struct {
     int64_t finished, blob;
 } SavedTaskRow;
 
-/* Does nothing for a job that has ended. `task->blob` is ignored. */
-bool saved_task_put(Transaction *tx, int64_t job, int64_t stage, const SavedTaskRow *task,
-                    Bytes state, Error *err) MUST_CHECK;
-bool saved_task_list(Transaction *tx, int64_t job, int64_t stage, Arena *arena, SavedTaskRow **rows,
-                     size_t *count, Error *err) MUST_CHECK;
+/* Does nothing for a job that has ended. `task->blob` is ignored. A state belongs to its input and
+ * not to a stage, because a restarted job skips the maps that tuned its spec. */
+bool saved_task_put(Transaction *tx, int64_t job, const SavedTaskRow *task, Bytes state, Error *err)
+    MUST_CHECK;
+bool saved_task_list(Transaction *tx, int64_t job, Arena *arena, SavedTaskRow **rows, size_t *count,
+                     Error *err) MUST_CHECK;

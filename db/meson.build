@@ -3,6 +3,7 @@ db_sources = files(
   'datasets.c',
   'db.c',
   'digest.c',
+  'job_files.c',
   'jobs.c',
   'models.c',
   'schema.c',

@@ -40,18 +40,25 @@ static const char *const MIGRATIONS[] = {
     "  spec TEXT NOT NULL, result TEXT, error TEXT, progress REAL NOT NULL DEFAULT 0,"
     "  cpu_seconds REAL NOT NULL DEFAULT 0, build TEXT,"
     "  created TEXT NOT NULL, started TEXT, finished TEXT,"
-    "  dataset INTEGER, revision INTEGER) STRICT;"
+    "  dataset INTEGER, revision INTEGER,"
+    "  parent INTEGER REFERENCES jobs, awaits_children INTEGER NOT NULL DEFAULT 0) STRICT;"
     "CREATE INDEX jobs_state ON jobs (state);"
+    "CREATE INDEX jobs_parent ON jobs (parent, state, progress) WHERE parent IS NOT NULL;"
     "CREATE TABLE metrics ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,"
     "  stage INTEGER NOT NULL, task INTEGER NOT NULL, name TEXT NOT NULL, step INTEGER NOT NULL,"
     "  value REAL NOT NULL, UNIQUE (job, stage, task, name, step)) STRICT;"
     "CREATE INDEX metrics_job ON metrics (job);"
     "CREATE TABLE saved_tasks ("
-    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, stage INTEGER NOT NULL,"
-    "  task INTEGER NOT NULL, input TEXT NOT NULL, finished INTEGER NOT NULL,"
-    "  blob INTEGER NOT NULL REFERENCES blobs, PRIMARY KEY (job, stage, task)) STRICT;"
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, input TEXT NOT NULL,"
+    "  task INTEGER NOT NULL, finished INTEGER NOT NULL,"
+    "  blob INTEGER NOT NULL REFERENCES blobs, PRIMARY KEY (job, input, task)) STRICT;"
     OWNS_BLOB("saved_tasks")
+    "CREATE TABLE job_files ("
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, name TEXT NOT NULL,"
+    "  columns TEXT, length INTEGER NOT NULL, blob INTEGER NOT NULL REFERENCES blobs,"
+    "  PRIMARY KEY (job, name)) STRICT;"
+    OWNS_BLOB("job_files")
 
     /* A deleted model keeps its row, without a blob, so that its version is never given again. */
     "CREATE TABLE models ("
@@ -66,8 +73,8 @@ static const char *const MIGRATIONS[] = {
 
 static const char RECOVERY[] =
     "DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM streams UNION SELECT blob FROM saved_tasks"
-    "  UNION SELECT blob FROM models WHERE blob IS NOT NULL);"
-    "UPDATE jobs SET state = 'queued' WHERE state = 'running';";
+    "  UNION SELECT blob FROM job_files UNION SELECT blob FROM models WHERE blob IS NOT NULL);"
+    "UPDATE jobs SET state = 'queued', awaits_children = 0 WHERE state = 'running';";
 // clang-format on
 
 bool schema_check(Transaction *tx, Error *err) {

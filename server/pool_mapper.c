@@ -28,8 +28,7 @@ static bool restore(Mapping *mapping, Error *err) {
     Transaction *tx = BEGIN(mapping->owner->service->db, DB_READ, scratch);
     SavedTaskRow *rows;
     size_t count;
-    TRY(saved_task_list(tx, mapping->owner->job, mapping->owner->stage, scratch, &rows, &count,
-                        err));
+    TRY(saved_task_list(tx, mapping->owner->job, scratch, &rows, &count, err));
     for (const SavedTaskRow *row = rows; row < rows + count; row++) {
         SCRATCH(loaded);
         Bytes bytes;
@@ -72,8 +71,8 @@ static bool store(Mapping *mapping, const Harvest *harvest, Error *err) {
         codec_size(&states, &task, SIZE_MAX);
         codec_flag(&states, &finished);
         codec_bytes(&states, &bytes);
-        TRY(saved_task_put(tx, owner->job, owner->stage,
-                           &(SavedTaskRow){(int64_t)task, input, finished}, bytes, err));
+        TRY(saved_task_put(tx, owner->job, &(SavedTaskRow){(int64_t)task, input, finished}, bytes,
+                           err));
     }
     const Mapper *mapper = &owner->mapper;
     const double progress =

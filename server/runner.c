@@ -41,18 +41,17 @@ static void vacate(Seat *seat) {
     seat->finished = false;
 }
 
-static bool has_queued_job(Db *db, bool *queued, Error *err) {
+static bool has_due_job(Db *db, bool *due, Error *err) {
     SCRATCH(scratch);
-    size_t count;
-    TRY(job_list(BEGIN(db, DB_READ, scratch), "queued", 0, 1, scratch, &(JobRow *){0}, &count,
-                 err));
-    *queued = count;
+    int64_t id;
+    TRY(job_next(BEGIN(db, DB_READ, scratch), &id, err));
+    *due = id;
     return true;
 }
 
 static bool seat_next_job(Runner *runner, Seat *seat, bool *seated, Error *err) {
     SCRATCH(scratch);
-    TRY(has_queued_job(runner->service->db, seated, err));
+    TRY(has_due_job(runner->service->db, seated, err));
     if (!*seated)
         return true;
     int64_t id;

@@ -1,4 +1,5 @@
-/* Takes jobs from the queue, oldest first, and gives each a thread. A job's thread holds no worker.
+/* Takes jobs from the queue as they are due, and gives each a thread, which holds no worker. A job
+ * that waits for its children holds no thread either.
  * The number of jobs under way is limited only to bound the memory that their data takes. */
 #pragma once
 

@@ -17,16 +17,15 @@ INLINE Block next_block(Block block, size_t cells) {
     return (Block){block.end, min_size(block.end + BLOCK_CELLS, cells)};
 }
 
-#define FOR_BLOCKS(block, cells)                                             \
+#define FOR_BLOCKS(block, cells)                                                 \
     for (Block block = {0, min_size(BLOCK_CELLS, cells)}; block.first < (cells); \
          block = next_block(block, cells))
-
 
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define FOR_COMPONENTS(c, n) for (size_t c = 0; c < (n); c++)
 
 /* Calls the inline function with the usual sizes of a sphere as constants. */
-#define WITH_COMPONENTS(n, function, ...)    \
+#define WITH_COMPONENTS(n, function, ...)  \
     ((n) == 2   ? function(2, __VA_ARGS__) \
      : (n) == 3 ? function(3, __VA_ARGS__) \
      : (n) == 4 ? function(4, __VA_ARGS__) \

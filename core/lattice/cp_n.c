@@ -8,14 +8,14 @@
 
 static DEFINE_KERNEL_PICKER(TheoryKernels, cp_n_kernels)
 
-static const Param settings[] = {
-    {PARAM(Theory, n, PARAM_SIZE), "The complex components of z: 10 gives CP^9.", 2,
-     MAX_COMPONENTS / 2., .required = true},
-    {THEORY_GROUP(shape_fields)},
-    {THEORY_GROUP(beta_fields)},
-    {THEORY_GROUP(external_field_fields)},
-    {THEORY_GROUP(defect_fields)},
-    {0},
+    static const Param settings[] = {
+        {PARAM(Theory, n, PARAM_SIZE), "The complex components of z: 10 gives CP^9.", 2,
+         MAX_COMPONENTS / 2., .required = true},
+        {THEORY_GROUP(shape_fields)},
+        {THEORY_GROUP(beta_fields)},
+        {THEORY_GROUP(external_field_fields)},
+        {THEORY_GROUP(defect_fields)},
+        {0},
 };
 
 static Anatomy anatomy(const Theory *theory) {

@@ -10,8 +10,9 @@ typedef struct {
 INLINE Model model_of(const Lattice *lattice, const Coefficients *action) {
     const size_t n = lattice->anatomy.space[0].components;
     const double *c = action->coefficient;
-    return (Model){lattice->geometry, n,           lattice->geometry.volume * n * LANES,
-                   (float)-c[0],      (float)-c[1], (float)-c[2]};
+    return (Model){
+        lattice->geometry, n,           lattice->geometry.volume * n * LANES, (float)-c[0],
+        (float)-c[1],      (float)-c[2]};
 }
 
 INLINE float strength(const Model *model, size_t site, size_t mu) {

@@ -6,11 +6,11 @@
 
 static DEFINE_KERNEL_PICKER(TheoryKernels, gauge_kernels)
 
-static const Param settings[] = {
-    {THEORY_GROUP(shape_fields)},
-    {THEORY_GROUP(beta_fields)},
-    {THEORY_GROUP(defect_fields)},
-    {0},
+    static const Param settings[] = {
+        {THEORY_GROUP(shape_fields)},
+        {THEORY_GROUP(beta_fields)},
+        {THEORY_GROUP(defect_fields)},
+        {0},
 };
 
 static size_t colours_of(const Theory *theory) {
@@ -50,9 +50,9 @@ static bool check(const Theory *theory, Error *err) {
            FAIL(ERROR_INVALID, "shape: a gauge theory needs two dimensions to have a plaquette");
 }
 
-#define GAUGE_THEORY(name, group)                                                             \
-    {                                                                                         \
-        {name, group " gauge theory with Wilson's action.", settings, sizeof(Theory)},        \
+#define GAUGE_THEORY(name, group)                                                           \
+    {                                                                                       \
+        {name, group " gauge theory with Wilson's action.", settings, sizeof(Theory)},      \
             1 << BETA | 1 << DEFECT, anatomy, coefficients, stiffness, gauge_kernels, check \
     }
 const TheoryType u1_theory = GAUGE_THEORY("u1", "U(1)"), su2_theory = GAUGE_THEORY("su2", "SU(2)"),

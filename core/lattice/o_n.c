@@ -4,13 +4,13 @@
 
 static DEFINE_KERNEL_PICKER(TheoryKernels, o_n_kernels)
 
-static const Param settings[] = {
-    {PARAM(Theory, n, PARAM_SIZE), "The components of a spin.", 2, MAX_COMPONENTS,
-     .required = true},
-    {THEORY_GROUP(shape_fields)},
-    {THEORY_GROUP(beta_fields)},
-    {THEORY_GROUP(external_field_fields)},
-    {0},
+    static const Param settings[] = {
+        {PARAM(Theory, n, PARAM_SIZE), "The components of a spin.", 2, MAX_COMPONENTS,
+         .required = true},
+        {THEORY_GROUP(shape_fields)},
+        {THEORY_GROUP(beta_fields)},
+        {THEORY_GROUP(external_field_fields)},
+        {0},
 };
 
 static Anatomy anatomy(const Theory *theory) {

@@ -119,19 +119,19 @@ void measure(Meter *meter, const Theory *theory, const float *field, Measured *m
 const char *observable_name(const Theory *theory, size_t observable) {
     const Anatomy anatomy = theory_anatomy(theory);
     const bool gauge = anatomy.is_gauge, charged = anatomy.has_charge;
-    const char *const names[OBSERVABLES] = {
-        anatomy.energy_name,
-        anatomy.quartic_name,
-        gauge ? "polyakov_re" : "magnetisation",
-        gauge ? "polyakov" : "abs_magnetisation",
-        "g0",
-        "g1",
-        charged ? "charge" : NULL,
-        charged ? "charge2" : NULL,
-        gauge ? NULL : "susceptibility",
-        gauge ? "polyakov_susceptibility" : "abs_susceptibility",
-        charged ? "topological_susceptibility" : NULL,
-        "correlation_length"};
+    const char *const names[OBSERVABLES] = {anatomy.energy_name,
+                                            anatomy.quartic_name,
+                                            gauge ? "polyakov_re" : "magnetisation",
+                                            gauge ? "polyakov" : "abs_magnetisation",
+                                            "g0",
+                                            "g1",
+                                            charged ? "charge" : NULL,
+                                            charged ? "charge2" : NULL,
+                                            gauge ? NULL : "susceptibility",
+                                            gauge ? "polyakov_susceptibility"
+                                                  : "abs_susceptibility",
+                                            charged ? "topological_susceptibility" : NULL,
+                                            "correlation_length"};
     return names[observable];
 }
 
@@ -141,7 +141,8 @@ void derive_observables(const Theory *theory, double values[OBSERVABLES]) {
     const double volume = (double)theory_volume(theory),
                  sites = volume / (anatomy.is_gauge ? (double)shape->values[shape->count - 1] : 1),
                  extent =
-                     (double)shape->values[longest_direction(shape->values, shape->count, &anatomy)],
+                     (double)
+                         shape->values[longest_direction(shape->values, shape->count, &anatomy)],
                  induced = theory->coupling[EXTERNAL_FIELD] != 0 ? values[ORDER] : 0;
     values[SUSCEPTIBILITY] =
         values[STRUCTURE_AT_ZERO] - sites * anatomy.order_norm * square(induced);

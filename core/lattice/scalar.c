@@ -4,12 +4,13 @@
 
 static DEFINE_KERNEL_PICKER(TheoryKernels, scalar_kernels)
 
-static const Param settings[] = {
-    {THEORY_GROUP(shape_fields)},
-    {COUPLING_PARAM("m2", MASS_SQUARED), "The coefficient of phi^2.", -1e4, 1e4, .required = true},
-    {COUPLING_PARAM("lambda", LAMBDA), "The coefficient of phi^4.", 0, 1e4, "0"},
-    {THEORY_GROUP(external_field_fields)},
-    {0},
+    static const Param settings[] = {
+        {THEORY_GROUP(shape_fields)},
+        {COUPLING_PARAM("m2", MASS_SQUARED), "The coefficient of phi^2.", -1e4, 1e4,
+         .required = true},
+        {COUPLING_PARAM("lambda", LAMBDA), "The coefficient of phi^4.", 0, 1e4, "0"},
+        {THEORY_GROUP(external_field_fields)},
+        {0},
 };
 
 static Anatomy anatomy(const Theory *theory) {

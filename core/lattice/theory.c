@@ -7,9 +7,13 @@
 
 #define MOST_SITES 0x1p24
 
-const Alternative *const theory_types[] = {
-    &scalar_theory.choice, &o_n_theory.choice, &cp_n_theory.choice, &u1_theory.choice,
-    &su2_theory.choice,    &su3_theory.choice, NULL};
+const Alternative *const theory_types[] = {&scalar_theory.choice,
+                                           &o_n_theory.choice,
+                                           &cp_n_theory.choice,
+                                           &u1_theory.choice,
+                                           &su2_theory.choice,
+                                           &su3_theory.choice,
+                                           NULL};
 
 const char *const coupling_names[] = {"beta", "m2", "lambda", "h", "defect", NULL};
 static const char *const boundary_names[] = {"periodic", "open", NULL};

@@ -67,10 +67,11 @@ bool anneal_check(const AnnealPlan *plan, Error *err) {
     const Protocol *protocol = &plan->protocol;
     const double bound = anneal_stable_size(plan), steps = (double)protocol->steps;
     if (protocol->update.method == METHOD_LANGEVIN && steps && protocol->epsilon >= bound * steps)
-        return FAIL(ERROR_INVALID,
-                    "epsilon: the step is unstable unless epsilon / steps is below %.6g; so epsilon "
-                    "must be below %.6g, or steps above %.0f",
-                    bound, bound * steps, floor(protocol->epsilon / bound));
+        return FAIL(
+            ERROR_INVALID,
+            "epsilon: the step is unstable unless epsilon / steps is below %.6g; so epsilon "
+            "must be below %.6g, or steps above %.0f",
+            bound, bound * steps, floor(protocol->epsilon / bound));
     if (protocol->chains > round_up(protocol->walkers, LANES))
         return FAIL(ERROR_INVALID, "chains: there cannot be more than walkers");
     TRY(!plan->schedule.count || check_schedule(&plan->schedule, err));
@@ -123,8 +124,8 @@ static bool start(Bytes input, size_t index, Bytes checkpoint, Arena *arena, voi
         .start = protocol->start,
         .thermalisation = protocol->thermalisation,
         .longest_warmup = max_size(LONGEST_WARMUP, task->batches * protocol->steps),
-        .seed = random_stream(theory_seed(&protocol->to, protocol->seed), RANDOM_WALKERS, 0)
-                    .state[0]};
+        .seed =
+            random_stream(theory_seed(&protocol->to, protocol->seed), RANDOM_WALKERS, 0).state[0]};
     TRY(markov_open(&task->chains, &settings, index, arena, err));
     task->field = NEW(arena, float, task->chains.lattice.field_size);
     task->finished = CHECKED(buffer_new(arena, err));

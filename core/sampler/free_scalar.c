@@ -4,6 +4,8 @@
 
 #include "core/sampler/schedule.h"
 
+#define FASTEST_RESOLVED_RATE 1e5
+
 /* Modes of the same momentum are taken together. Each array has an entry for each. */
 typedef struct {
     size_t count;
@@ -139,14 +141,17 @@ static bool limiting_moments(AnnealPlan plan, const Spectrum *spectrum, ExactWor
                  to = plan.protocol.to.coupling[MASS_SQUARED],
                  rate = plan.protocol.epsilon * anneal_stiffness(&plan) +
                         fabs(to - from) / fmin(from, to);
-    ExactWork coarse;
+    static const double weights[] = {1. / 3, -2, 8. / 3};
     plan.protocol.biased = true;
-    plan.protocol.steps = (size_t)fmin(2000 + 50 * rate, MOST_STEPS);
-    TRY(work_moments(&plan, spectrum, &coarse, err));
-    plan.protocol.steps *= 2;
-    TRY(work_moments(&plan, spectrum, exact, err));
-    exact->mean_w += exact->mean_w - coarse.mean_w;
-    exact->var_w += exact->var_w - coarse.var_w;
+    plan.protocol.steps = (size_t)(1000 + 20 * rate);
+    exact->mean_w = exact->var_w = rate <= FASTEST_RESOLVED_RATE ? 0 : NAN;
+    for (size_t i = 0; i < COUNT_OF(weights) && !isnan(exact->var_w); i++) {
+        ExactWork finite;
+        TRY(work_moments(&plan, spectrum, &finite, err));
+        exact->mean_w += weights[i] * finite.mean_w;
+        exact->var_w += weights[i] * finite.var_w;
+        plan.protocol.steps *= 2;
+    }
     return true;
 }
 

@@ -18,5 +18,6 @@ typedef struct {
     double mean_w, var_w; /* NaN unless the steps are Langevin's */
 } ExactWork;
 
-/* With 0 steps, the limit of infinitely many. */
+/* With 0 steps, the limit of infinitely many, which is NaN where epsilon or the change of mass is
+ * too fast to resolve. */
 bool free_scalar_work(const AnnealPlan *plan, ExactWork *exact, Error *err) MUST_CHECK;

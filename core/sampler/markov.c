@@ -33,7 +33,7 @@ bool markov_open(Markov *markov, const MarkovSettings *settings, size_t index, A
                  Error *err) {
     const Theory *theory = &settings->theory;
     const bool open_ended = isnan(settings->thermalisation);
-    const size_t least = !open_ended                                      ? (size_t)settings->thermalisation
+    const size_t least = !open_ended ? (size_t)settings->thermalisation
                          : tunes_step(settings) || settings->tunes_ladder ? SHORTEST_TUNING
                                                                           : SHORTEST_WARMUP;
     markov->settings = *settings;
@@ -41,16 +41,16 @@ bool markov_open(Markov *markov, const MarkovSettings *settings, size_t index, A
     TRY(lattice_open(&markov->lattice, theory, arena, err) &&
         meter_open(&markov->meter, &markov->lattice, arena, err) &&
         updater_open(&markov->updater, &markov->lattice,
-                     random_stream(theory_seed(theory, settings->seed), RANDOM_CHAINS, index), arena,
-                     err) &&
+                     random_stream(theory_seed(theory, settings->seed), RANDOM_CHAINS, index),
+                     arena, err) &&
         warmup_open(&markov->warmup, least, open_ended ? settings->longest_warmup : least, arena,
                     err));
     for (size_t rung = 0; rung < settings->ladder.rungs; rung++) {
         const Theory moved = rung_theory(&settings->ladder, theory, rung);
         markov->fields[rung] = NEW(arena, float, markov->lattice.field_size);
-        markov->state.step_size[rung] =
-            tunes_step(settings) ? 1 / sqrt(1 + theory_type(theory)->stiffness(&moved))
-                                 : settings->update.step_size;
+        markov->state.step_size[rung] = tunes_step(settings)
+                                            ? 1 / sqrt(1 + theory_type(theory)->stiffness(&moved))
+                                            : settings->update.step_size;
     }
     return true;
 }

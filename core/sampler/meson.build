@@ -1,5 +1,6 @@
 core_sources += files(
   'anneal.c',
+  'cost_laws.c',
   'free_scalar.c',
   'ladder.c',
   'markov.c',

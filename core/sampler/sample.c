@@ -35,22 +35,24 @@ bool sample_check(const SamplePlan *plan, Error *err) {
     const bool tunes = markov->tunes_ladder ||
                        (markov->update.method == METHOD_HMC && isnan(markov->update.step_size));
     if (lanes * (double)(plan->earlier_samples + plan->samples) > MOST_ROWS)
-        return FAIL(ERROR_TOO_LARGE,
-                    "a run holds at most %.0f rows, with its chains rounded up to a multiple of %d; "
-                    "raise `every` instead of `samples`",
-                    MOST_ROWS, LANES);
+        return FAIL(
+            ERROR_TOO_LARGE,
+            "a run holds at most %.0f rows, with its chains rounded up to a multiple of %d; "
+            "raise `every` instead of `samples`",
+            MOST_ROWS, LANES);
     if (tunes && markov->thermalisation < FEWEST_TUNING_UPDATES)
         return FAIL(ERROR_INVALID, "thermalisation: tuning the %s needs at least %d updates",
                     markov->tunes_ladder ? "ladder" : "step_size", FEWEST_TUNING_UPDATES);
     TRY(check_batch_size(&markov->theory, markov->ladder.rungs, err));
-    if (plan->keeps_states && (double)field_bytes(&markov->theory) *
-                                      (double)(sample_tasks(plan) * markov->ladder.rungs) >
-                                  MOST_STATE_BYTES)
+    if (plan->keeps_states &&
+        (double)field_bytes(&markov->theory) * (double)(sample_tasks(plan) * markov->ladder.rungs) >
+            MOST_STATE_BYTES)
         return FAIL(ERROR_TOO_LARGE, "the chains' last states would take over 4 GiB; use fewer "
                                      "chains, or set extendable to false");
     if (plan->keep_every && !sample_kept(plan))
         return FAIL(ERROR_INVALID, "keep_every: the run is too short to keep a configuration");
-    return check_kept_size(&markov->theory, (double)plan->chains * (double)sample_kept(plan), err) ||
+    return check_kept_size(&markov->theory, (double)plan->chains * (double)sample_kept(plan),
+                           err) ||
            FAIL_IN("keep_every");
 }
 

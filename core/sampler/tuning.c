@@ -134,7 +134,8 @@ static bool tune_steps(Tuner *tuner, AnnealPlan *plan, bool tunes_epsilon, Notes
         if (variance <= TOLERATED_VARIANCE && !(tunes_epsilon && has_infinite_variance(plan)))
             return true;
         if (*steps >= MOST_TUNED_STEPS || (variance > 0.9 * before && isfinite(variance))) {
-            notes_add(notes, "tuning stopped at %zu steps, with var(W) near %.3g", *steps, variance);
+            notes_add(notes, "tuning stopped at %zu steps, with var(W) near %.3g", *steps,
+                      variance);
             return true;
         }
         const double growth = clamp(pow(variance / WANTED_VARIANCE, power), 2, MOST_GROWTH);
@@ -161,8 +162,8 @@ bool anneal_tune(AnnealPlan *plan, bool optimise, Mapper *mapper, Arena *arena, 
     Tuner tuner = {mapper, *mapper};
     const bool tunes_steps = !protocol->steps, tunes_epsilon = lacks_epsilon(protocol);
     if (tunes_steps)
-        protocol->steps = (size_t)clamp(4 * protocol->epsilon * anneal_stiffness(plan), FIRST_STEPS,
-                                        MOST_STEPS);
+        protocol->steps =
+            (size_t)clamp(4 * protocol->epsilon * anneal_stiffness(plan), FIRST_STEPS, MOST_STEPS);
     TRY(!lacks_step_size(protocol) || tune_step_size(&tuner, protocol, err));
     TRY(!optimise || tune_schedule(&tuner, plan, arena, err));
     if (tunes_steps)

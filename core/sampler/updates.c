@@ -52,7 +52,8 @@ static void add_energy(Updater *updater, double sign, const Coefficients *action
 /* The length varies by half either way, so that no mode returns to where it began. */
 static void begin_trajectory(Updater *updater, const Update *update, const Coefficients *action,
                              float *field) {
-    const double length = update->trajectory_length * (0.5 + random_uniform(&updater->state.shared));
+    const double length =
+        update->trajectory_length * (0.5 + random_uniform(&updater->state.shared));
     updater->state.steps = (size_t)ceil(length / update->step_size);
     updater->state.step_size = length / (double)updater->state.steps;
     updater->state.energy_change = (PerLane){0};
@@ -135,10 +136,9 @@ void langevin_depart(Updater *updater, const LangevinStep *step, const float *dr
                      PerLane *work) {
     const double factor = find_gradient(updater, &step->action, field);
     PerLane gain = {0};
-    field_move(updater->lattice,
-               &(Motion){field, updater->velocity, updater->gradient, drift,
-                         (float)(-step->size * factor), &updater->state.lanes, noise_of(step), 1,
-                         work ? &gain : NULL});
+    field_move(updater->lattice, &(Motion){field, updater->velocity, updater->gradient, drift,
+                                           (float)(-step->size * factor), &updater->state.lanes,
+                                           noise_of(step), 1, work ? &gain : NULL});
     updater_forget(updater);
     if (work)
         add_gain(work, 1, step, &gain);

@@ -37,8 +37,8 @@ bool pareto_shape(const double *weight, size_t count, Estimate *k, Error *err) {
     const size_t nodes = 30 + (size_t)sqrt(size);
     double total = -INFINITY, theta = 0;
     for (size_t j = 0; j < nodes; j++) {
-        const double node =
-                         1 / excess[0] + (1 - sqrt((double)nodes / ((double)j + 0.5))) / (3 * quartile),
+        const double node = 1 / excess[0] +
+                            (1 - sqrt((double)nodes / ((double)j + 0.5))) / (3 * quartile),
                      shape = mean_log(excess, tail, node),
                      likelihood = size * (log(-node / shape) - shape - 1);
         if (!isfinite(likelihood))
@@ -52,7 +52,15 @@ bool pareto_shape(const double *weight, size_t count, Estimate *k, Error *err) {
 }
 
 /* Sums over walkers. The work is measured from its mean. */
-enum { COUNT, WORK, WORK_SQUARED, WEIGHT, WEIGHT_SQUARED, WEIGHTED, SUMS = WEIGHTED + MEASUREMENTS };
+enum {
+    COUNT,
+    WORK,
+    WORK_SQUARED,
+    WEIGHT,
+    WEIGHT_SQUARED,
+    WEIGHTED,
+    SUMS = WEIGHTED + MEASUREMENTS
+};
 typedef struct {
     double sum[SUMS];
 } Sums;
@@ -114,7 +122,8 @@ static bool jackknife(const Theory *target, const AnnealRun *run, WorkSummary *s
         evaluate(&sample, &group[g], without + g * ALL_STATISTICS);
     for (size_t i = 0; i < ALL_STATISTICS; i++) {
         const double scatter = gsl_stats_tss(without + i, ALL_STATISTICS, groups);
-        *(i < WORK_STATISTICS ? &summary->statistic[i] : &summary->observable[i - WORK_STATISTICS]) =
+        *(i < WORK_STATISTICS ? &summary->statistic[i]
+                              : &summary->observable[i - WORK_STATISTICS]) =
             (Estimate){central[i], sqrt(scatter * (double)(groups - 1) / (double)groups)};
     }
     return true;
@@ -122,8 +131,7 @@ static bool jackknife(const Theory *target, const AnnealRun *run, WorkSummary *s
 
 static bool weights_are_usable(const WorkSummary *summary, size_t walkers, bool infinite_variance,
                                Notes *notes) {
-    const char *const outcome =
-        "delta_f, d_kl, ess and the observables are null; use more steps";
+    const char *const outcome = "delta_f, d_kl, ess and the observables are null; use more steps";
     const Estimate k = summary->pareto_k;
     const double ess = summary->statistic[ESS].value,
                  limit = fmin(fmin(HOPELESS_K, 1 - 1 / log10((double)walkers)),

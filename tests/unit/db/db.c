@@ -60,9 +60,9 @@ CASE(db, a_running_job_is_queued_again_and_an_uncommitted_one_never_was) {
         Db *db;
         TRY(db_open(path, session, &db, err));
         Transaction *tx = BEGIN(db, DB_WRITE, session);
-        TRY(job_add(tx, "train", "{}", &id, err) && job_claim(tx, "test", &id, err) &&
+        TRY(job_add(tx, "train", "{}", 0, &id, err) && job_claim(tx, "test", &id, err) &&
             db_commit(tx, err));
-        TRY(job_add(BEGIN(db, DB_WRITE, session), "train", "{}", &id, err));
+        TRY(job_add(BEGIN(db, DB_WRITE, session), "train", "{}", 0, &id, err));
     }
     TRY(open_and_run(path, "SELECT count(*) FROM jobs WHERE state = 'queued'", &queued, err));
     EXPECT(queued == 1);

@@ -25,9 +25,9 @@ static const Theory EXAMPLES[] = {
     for (const Theory *theory = EXAMPLES; theory < EXAMPLES + COUNT_OF(EXAMPLES); theory++)
 
 /* Every instruction set that runs here. The widest comes last, and so stays selected. */
-#define FOR_INSTRUCTION_SETS()                                                               \
+#define FOR_INSTRUCTION_SETS()                                                                \
     for (const char *const *set = (const char *[]){"baseline", "avx2", "avx512", NULL}; *set; \
-         set++)                                                                              \
+         set++)                                                                               \
         if (kernels_select(*set))
 
 static inline bool advance(Markov *markov, size_t updates, Error *err) {

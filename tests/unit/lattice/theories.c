@@ -99,7 +99,8 @@ static void apply_symmetry(const Theory *theory, const Lattice *lattice, float *
         if (theory->type == O_N)
             put(cell + (n - 2) * LANES, 0, cexp(0.7 * I) * get(cell + (n - 2) * LANES, 0));
         for (size_t c = 0; theory->type == CP_N && c < n / 2; c++)
-            put(cell, c, conj(get(links + site * geometry->dimensions * 2 * LANES + 1, 0)) * get(cell, c));
+            put(cell, c,
+                conj(get(links + site * geometry->dimensions * 2 * LANES + 1, 0)) * get(cell, c));
         if (theory->type == CP_N && !has_field) {
             const double complex first = get(cell, 0), second = get(cell, 1);
             put(cell, 0, 0.6 * first + 0.8 * I * second);
@@ -118,7 +119,8 @@ CASE(theories, actions_and_observables_have_their_symmetries) {
         measure(&markov->meter, theory, field, &before);
         apply_symmetry(theory, &markov->lattice, field);
         if (theory->coupling[DEFECT] == 1) {
-            field_translate(&markov->lattice, field, (size_t[]){1, 2, 1, 1}, markov->updater.backup);
+            field_translate(&markov->lattice, field, (size_t[]){1, 2, 1, 1},
+                            markov->updater.backup);
             field = markov->updater.backup;
         }
         expect_for(theory, "the action", action_of(markov, field).lane[0], action, 1e-4);

@@ -112,7 +112,13 @@ CASE(samplers, heat_bath_hmc_tempering_and_annealing_agree) {
     return true;
 }
 
-/* The gradient of another action is a tangent field that is easy to come by. */
+static void drift_uphill(const Lattice *lattice, const LangevinStep *step, const float *field,
+                         float *drift) {
+    lattice->kernels->gradient(lattice, &step->action, field, drift);
+    for (size_t i = 0; i < lattice->tangent_size; i++)
+        drift[i] *= (float)step->size / 4;
+}
+
 CASE(samplers, langevin_work_is_exact_with_a_drift) {
     enum { DRAWS = 300 };
     FOR_EXAMPLES(theory) {
@@ -121,9 +127,6 @@ CASE(samplers, langevin_work_is_exact_with_a_drift) {
         const Lattice *lattice = &markov->lattice;
         const double size = 0.1 / theory_type(theory)->stiffness(theory);
         const LangevinStep step = {theory_action(theory), size};
-        Coefficients pushing = step.action;
-        for (size_t t = 0; t < MAX_TERMS; t++)
-            pushing.coefficient[t] *= size / 4;
         float *field = NEW(arena, float, lattice->field_size),
               *drift = NEW(arena, float, lattice->tangent_size);
         double weights[DRAWS] = {0};
@@ -131,14 +134,15 @@ CASE(samplers, langevin_work_is_exact_with_a_drift) {
             TRY(advance(markov, 1, err));
             memcpy(field, markov->fields[0], lattice->field_size * sizeof *field);
             PerLane work = {0};
-            lattice->kernels->gradient(lattice, &pushing, field, drift);
+            drift_uphill(lattice, &step, field, drift);
             langevin_depart(&markov->updater, &step, drift, field, &work);
-            lattice->kernels->gradient(lattice, &pushing, field, drift);
+            drift_uphill(lattice, &step, field, drift);
             langevin_arrive(&markov->updater, &step, drift, field, &work);
             const PerLane before = action_of(markov, markov->fields[0]),
                           after = action_of(markov, field);
             for (size_t lane = 0; lane < LANES; lane++)
-                weights[draw] += exp(before.lane[lane] - after.lane[lane] - work.lane[lane]) / LANES;
+                weights[draw] +=
+                    exp(before.lane[lane] - after.lane[lane] - work.lane[lane]) / LANES;
         }
         expect_for(theory, "<exp(-W)>", gsl_stats_mean(weights, 1, DRAWS), 1,
                    4.5 * gsl_stats_sd(weights, 1, DRAWS) / sqrt(DRAWS));
@@ -171,9 +175,17 @@ static bool same_bytes(Bytes a, Bytes b) {
 CASE(samplers, checkpoints_change_nothing) {
     const Theory *theory = &EXAMPLES[6];
     Mapper mappers[2] = {serial_mapper(), {map_with_restarts}};
-    const SamplePlan plan = {{*theory, {METHOD_HMC, 0, 1, NAN}, {DEFECT, 3, {1, 0.5, 0}}, true,
-                              .thermalisation = NAN, .longest_warmup = 256},
-                             20, 9, 2, 4, true};
+    const SamplePlan plan = {{*theory,
+                              {METHOD_HMC, 0, 1, NAN},
+                              {DEFECT, 3, {1, 0.5, 0}},
+                              true,
+                              .thermalisation = NAN,
+                              .longest_warmup = 256},
+                             20,
+                             9,
+                             2,
+                             4,
+                             true};
     SampleRun runs[2];
     for (size_t i = 0; i < 2; i++)
         TRY(sample_run(&plan, NULL, &mappers[i], arena, &runs[i], err));
