@@ -32,7 +32,7 @@ typedef struct Route {
 } Route;
 
 extern const Route service_routes[], dataset_routes[], upload_routes[], ensemble_routes[],
-    job_routes[], model_routes[], query_routes[];
+    job_routes[], job_file_routes[], model_routes[], query_routes[];
 extern const Route *const all_routes[]; /* ended by NULL */
 
 /* Takes the reference to `value`. */

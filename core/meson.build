@@ -1,6 +1,6 @@
 core_sources = []
 simd_sources = [] # compiled once per instruction set
-foreach folder : ['base', 'simd', 'stats', 'nn', 'table', 'density', 'transition']
+foreach folder : ['base', 'simd', 'stats', 'nn', 'table', 'density', 'transition', 'lattice', 'sampler']
   subdir(folder)
 endforeach
 
