@@ -172,7 +172,7 @@ static bool fitting_save(void *state, Buffer *output, Error *err) {
     return codec_finish(&codec, err);
 }
 
-static const TaskType fitting_task = {"fit", fitting_start, fitting_step, fitting_save};
+const TaskType fitting_task = {"fit", fitting_start, fitting_step, fitting_save};
 
 bool run_fits(const Batch *batch, const FitOrder *orders, size_t count, uint64_t seed,
               Mapper *mapper, Arena *arena, FitOutcome *outcomes, Error *err) {

@@ -95,7 +95,7 @@ static bool scan_save(void *state, Buffer *output, Error *err) {
     return buffer_check(output, err);
 }
 
-static const TaskType scan_task = {"scan", scan_start, scan_step, scan_save};
+const TaskType scan_task = {"scan", scan_start, scan_step, scan_save};
 
 bool scan_moments(Bytes model, const double *given, size_t count, size_t column,
                   bool may_extrapolate, Mapper *mapper, ScanPoint *points, Notes *notes,

@@ -135,7 +135,7 @@ static bool line_save(void *state, Buffer *output, Error *err) {
     return codec_finish(&codec, err);
 }
 
-static const TaskType line_task = {"transition", line_start, line_step, line_save};
+const TaskType line_task = {"transition", line_start, line_step, line_save};
 
 bool line_measure(Bytes model, const LineRequest *request, const double *given, size_t count,
                   Mapper *mapper, Arena *arena, Place *places, Notes *notes, Error *err) {
