@@ -21,5 +21,7 @@ typedef struct {
 
 extern const Param cluster_fields[];
 
-/* Fills in the defaults, in `resources` and in the spec's `slurm`, and refuses what is not allowed. */
-bool cluster_grant(const Cluster *cluster, Resources *resources, json_t *spec, Arena *arena, Error *err) MUST_CHECK;
+/* Fills in the defaults, in `resources` and in the spec's `slurm`, and refuses what is not allowed.
+ */
+bool cluster_grant(const Cluster *cluster, Resources *resources, json_t *spec, Arena *arena,
+                   Error *err) MUST_CHECK;

@@ -21,13 +21,24 @@ static const Alternative *const job_kinds[] = {
 typedef struct {
     Variant kind;
     uint64_t seed;
+    size_t executor;
+    Resources slurm;
 } JobRequest;
+
+enum { EXECUTOR_LOCAL, EXECUTOR_SLURM };
+static const char *const executor_names[] = {"local", "slurm", NULL};
 
 const Param job_fields[] = {
     {PARAM(JobRequest, kind, PARAM_VARIANT), "What to do.", .required = true,
      .alternatives = job_kinds},
     {PARAM(JobRequest, seed, PARAM_SEED), "With the spec and the data, it fixes the result.",
      .fallback = "1"},
+    {PARAM(JobRequest, executor, PARAM_CHOICE),
+     "Where to compute: in the server's own workers, or on its Slurm cluster.",
+     .fallback = "\"local\"", .choices = executor_names},
+    {PARAM(JobRequest, slurm, PARAM_OBJECT),
+     "What each Slurm task asks for. The server's defaults if left out.",
+     .fields = resource_fields},
     {0},
 };
 
@@ -51,6 +62,10 @@ bool job_check(Service *service, json_t *spec, Error *err) {
     SCRATCH(scratch);
     JobRequest request = {0};
     TRY(prepare_spec(service, spec, err) && bind_object(job_fields, spec, scratch, &request, err));
+    if (request.executor == EXECUTOR_SLURM)
+        TRY(cluster_grant(&service->cluster, &request.slurm, spec, scratch, err));
+    else if (json_object_get(spec, "slurm"))
+        return FAIL(ERROR_INVALID, "slurm: it would be ignored without \"executor\": \"slurm\"");
     const JobKind *kind = (const JobKind *)request.kind.chosen;
     return !kind->check || kind->check(service, request.kind.settings, spec, err);
 }
@@ -91,6 +106,14 @@ static bool read_children(Job *job, JobRow **children, size_t *count, Error *err
                              children, count, err);
 }
 
+static bool inherit_executor(json_t *parent, json_t *child, Error *err) {
+    if (!json_object_get(parent, "slurm") || json_object_get(child, "slurm"))
+        return true;
+    SET(child, "executor", json_incref(json_object_get(parent, "executor")));
+    SET(child, "slurm", json_incref(json_object_get(parent, "slurm")));
+    return true;
+}
+
 bool job_run_children(Job *job, json_t *specs, JobRow **children, Error *err) {
     SCRATCH(scratch);
     size_t count, ended = 0;
@@ -100,7 +123,8 @@ bool job_run_children(Job *job, json_t *specs, JobRow **children, Error *err) {
     if (ended == json_array_size(specs))
         return true;
     for (size_t i = count; i < json_array_size(specs); i++)
-        TRY(job_check(job->service, json_array_get(specs, i), err));
+        TRY(inherit_executor(job->spec, json_array_get(specs, i), err) &&
+            job_check(job->service, json_array_get(specs, i), err));
     Transaction *tx = BEGIN(job->service->db, DB_WRITE, scratch);
     JobRow *own;
     TRY(job_find(tx, job->id, scratch, &own, err));
@@ -115,6 +139,18 @@ bool job_save_spec(const Job *job, Error *err) {
     const char *text = CHECKED(json_text(job->spec, true, scratch, err));
     Transaction *tx = BEGIN(job->service->db, DB_SCRATCH, scratch);
     return job_set_spec(tx, job->id, text, err) && db_commit(tx, err);
+}
+
+bool job_resources(Service *service, int64_t id, Arena *arena, const Resources **resources,
+                   Error *err) {
+    SCRATCH(scratch);
+    JobRow *row;
+    TRY(job_find(BEGIN(service->db, DB_READ, scratch), id, scratch, &row, err));
+    json_t *spec = PARSE(scratch, row->spec), *asked = json_object_get(spec, "slurm");
+    Resources *granted = asked ? NEW(arena, Resources, 1) : NULL;
+    *resources = granted;
+    return !asked || (bind_object(resource_fields, asked, scratch, granted, err) &&
+                      cluster_grant(&service->cluster, granted, spec, arena, err));
 }
 
 void job_phase(const Job *job, double from, double to) {

@@ -62,6 +62,10 @@ void job_execute(Service *service, int64_t id, Mapper *mapper);
 /* Stores the spec again, after tuned values were added. */
 bool job_save_spec(const Job *job, Error *err) MUST_CHECK;
 
+/* What the job may use on the cluster, by the server's present settings; NULL for a local job. */
+bool job_resources(Service *service, int64_t id, Arena *arena, const Resources **resources,
+                   Error *err) MUST_CHECK;
+
 /* Sets the share of the job's progress that the next maps cover. */
 void job_phase(const Job *job, double from, double to);
 

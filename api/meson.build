@@ -1,6 +1,7 @@
 api_sources = files(
   'api.c',
   'bind.c',
+  'cluster.c',
   'dataset_view.c',
   'datasets.c',
   'ensemble_import.c',

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "api/cluster.h"
 #include "api/model_cache.h"
 #include "db/db.h"
 
@@ -13,6 +14,7 @@ enum { READING_TURNS = 16, SUBMITTING_TURNS = 4 };
 typedef struct {
     Db *db;
     size_t largest_upload; /* bytes */
+    Cluster cluster;
     ModelCache models;
     pthread_mutex_t
         changing_data; /* one change of a dataset at a time; taken before the database */

@@ -1,4 +1,4 @@
-core_sources = []
+core_sources = files('portable_tasks.c')
 simd_sources = [] # compiled once per instruction set
 foreach folder : ['base', 'simd', 'stats', 'nn', 'table', 'density', 'transition', 'lattice', 'sampler']
   subdir(folder)

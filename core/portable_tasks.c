@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-extern const TaskType fitting_task, scan_task, line_task;
+extern const TaskType fitting_task, scan_task, line_task, sample_task, anneal_task;
 
-static const TaskType *const portable_tasks[] = {&fitting_task, &scan_task, &line_task, NULL};
+static const TaskType *const portable_tasks[] = {&fitting_task, &scan_task,   &line_task,
+                                                 &sample_task,  &anneal_task, NULL};
 
 const TaskType *portable_task(const char *name) {
     const TaskType *const *type = portable_tasks;

@@ -7,6 +7,10 @@ server_sources = files(
   'pool_mapper.c',
   'runner.c',
   'serve.c',
+  'slurm/array.c',
+  'slurm/controller.c',
+  'slurm/folder.c',
+  'slurm/task.c',
   'spool.c',
 )
 

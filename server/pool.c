@@ -89,7 +89,8 @@ static void book_slice(Slice *slice, const Error *failure) {
         slot->saved = slice->saved;
         slice->saved = older;
         slot->worth_storing =
-            slot->saved.size && (older.size || slot->unsaved_seconds > WORTH_STORING_SECONDS);
+            (set->keeps_every_output && slot->status == SLOT_FINISHED) ||
+            (slot->saved.size && (older.size || slot->unsaved_seconds > WORTH_STORING_SECONDS));
         slot->unsaved_seconds = 0;
     }
     buffer_free(&slice->metrics);
@@ -172,6 +173,12 @@ static bool has_ended(TaskSet *set) {
     return set->halted || set->first_open == set->count;
 }
 
+void harvested_codec(Codec *codec, Harvested *state) {
+    codec_size(codec, &state->task, SIZE_MAX);
+    codec_flag(codec, &state->finished);
+    codec_bytes(codec, &state->bytes);
+}
+
 void pool_collect(Pool *pool, TaskSet *set, double seconds, Harvest *harvest) {
     const struct timespec deadline = clock_moment(clock_seconds(CLOCK_MONOTONIC) + seconds);
     pthread_mutex_lock(&pool->lock);
@@ -187,9 +194,8 @@ void pool_collect(Pool *pool, TaskSet *set, double seconds, Harvest *harvest) {
         harvest->progress += slot->progress / (double)set->count;
         if (!slot->worth_storing)
             continue;
-        codec_size(&states, &i, SIZE_MAX);
-        codec_flag(&states, &(bool){slot->status == SLOT_FINISHED});
-        codec_bytes(&states, &(Bytes){slot->saved.data, slot->saved.size});
+        harvested_codec(&states,
+                        &(Harvested){i, slot->status == SLOT_FINISHED, buffer_bytes(&slot->saved)});
         slot->worth_storing = false;
     }
     pthread_mutex_unlock(&pool->lock);

@@ -24,13 +24,14 @@ typedef struct {
     double progress, unsaved_seconds;
 } Slot;
 
-/* The owner fills the first four fields. While the set is in the pool, everything else belongs to
+/* The owner fills the first five fields. While the set is in the pool, everything else belongs to
  * the pool, and is read through `pool_collect`. */
 typedef struct TaskSet {
     const TaskType *type;
     Bytes input;
     size_t count;
     Slot *slots;
+    bool keeps_every_output; /* however quickly it came */
 
     struct TaskSet *next;
     size_t first_open, running;
@@ -47,8 +48,16 @@ typedef struct {
     bool ended; /* all finished, or one failed */
     double progress, cpu_seconds;
     Buffer metrics; /* of Metric */
-    Buffer states;  /* per task, in a codec: its index, whether it has finished, and its bytes */
+    Buffer states;  /* of Harvested, in a codec */
 } Harvest;
+
+typedef struct {
+    size_t task;
+    bool finished;
+    Bytes bytes; /* the output, or a checkpoint */
+} Harvested;
+
+void harvested_codec(Codec *codec, Harvested *state);
 
 /* Waits until the set ends or `seconds` pass. The caller frees the harvest's buffers. */
 void pool_collect(Pool *pool, TaskSet *set, double seconds, Harvest *harvest);

@@ -1,16 +1,19 @@
 #include "server/pool_mapper.h"
 
 #include "api/job.h"
+#include "core/portable_tasks.h"
 #include "db/blobs.h"
 #include "db/digest.h"
 #include "db/jobs.h"
+#include "server/slurm/array.h"
 
 #define STORING_INTERVAL 0.1 /* seconds */
 
 typedef struct {
     PoolMapper *owner;
     TaskSet set;
-    Digest input; /* empty until it is needed */
+    SlurmArray *array; /* NULL on the local pool */
+    Digest input;      /* empty until it is needed */
 } Mapping;
 
 static const char *input_digest(Mapping *mapping) {
@@ -65,13 +68,10 @@ static bool store(Mapping *mapping, const Harvest *harvest, Error *err) {
     }
     for (Codec states = codec_reader(buffer_bytes(&harvest->states), scratch);
          states.unread.size;) {
-        size_t task;
-        bool finished;
-        Bytes bytes;
-        codec_size(&states, &task, SIZE_MAX);
-        codec_flag(&states, &finished);
-        codec_bytes(&states, &bytes);
-        TRY(saved_task_put(tx, owner->job, &(SavedTaskRow){(int64_t)task, input, finished}, bytes,
+        Harvested state;
+        harvested_codec(&states, &state);
+        TRY(saved_task_put(tx, owner->job,
+                           &(SavedTaskRow){(int64_t)state.task, input, state.finished}, state.bytes,
                            err));
     }
     const Mapper *mapper = &owner->mapper;
@@ -85,7 +85,10 @@ static bool store(Mapping *mapping, const Harvest *harvest, Error *err) {
 
 static bool collect(Mapping *mapping, double seconds, bool *ended, Error *err) {
     Harvest harvest;
-    pool_collect(mapping->owner->pool, &mapping->set, seconds, &harvest);
+    if (mapping->array)
+        array_collect(mapping->array, seconds, &harvest);
+    else
+        pool_collect(mapping->owner->pool, &mapping->set, seconds, &harvest);
     const bool stored = store(mapping, &harvest, err);
     buffer_free(&harvest.metrics);
     buffer_free(&harvest.states);
@@ -93,16 +96,31 @@ static bool collect(Mapping *mapping, double seconds, bool *ended, Error *err) {
     return stored;
 }
 
+static bool launch(Mapping *mapping, Arena *arena, Error *err) {
+    const PoolMapper *owner = mapping->owner;
+    const Resources *resources;
+    TRY(job_resources(owner->service, owner->job, arena, &resources, err));
+    if (resources && portable_task(mapping->set.type->name))
+        return array_open(owner->service, resources, owner->job, input_digest(mapping),
+                          &mapping->set, arena, &mapping->array, err);
+    pool_add(owner->pool, &mapping->set);
+    return true;
+}
+
 static bool supervise(Mapping *mapping, Error *err) {
+    SCRATCH(scratch);
     Service *service = mapping->owner->service;
     bool ended = false, stored = true, closing = service_is_closing(service);
-    pool_add(mapping->owner->pool, &mapping->set);
+    TRY(launch(mapping, scratch, err));
     while (stored && !ended && !closing) {
         stored = collect(mapping, STORING_INTERVAL, &ended, err);
         closing = !ended && service_is_closing(service);
     }
-    pool_withdraw(mapping->owner->pool, &mapping->set, closing);
-    TRY(stored && (!closing || collect(mapping, 0, &ended, err)));
+    if (mapping->array)
+        array_withdraw(mapping->array, closing);
+    else
+        pool_withdraw(mapping->owner->pool, &mapping->set, closing);
+    TRY(stored && (!closing || mapping->array || collect(mapping, 0, &ended, err)));
     if (closing)
         return FAIL(ERROR_INTERRUPTED, "the server is stopping");
     return !mapping->set.failure.kind ||

@@ -1,6 +1,6 @@
-/* A job's `map` on the local pool. While the workers compute, the job's own thread stores progress,
- * metrics, checkpoints and finished outputs, and watches for a cancellation. A restarted job gets
- * back the saved tasks whose input is unchanged. */
+/* A job's `map` on the local pool or on Slurm. While the tasks compute, the job's own thread stores
+ * progress, metrics, checkpoints and finished outputs, and watches for a cancellation. A restarted
+ * job gets back the saved tasks whose input is unchanged. */
 #pragma once
 
 #include "api/service.h"

@@ -15,11 +15,13 @@
 #include "server/http.h"
 #include "server/options.h"
 #include "server/runner.h"
+#include "server/slurm/array.h"
 
 typedef struct {
     const char *db, *listen, *config, *instruction_set;
     size_t workers, max_upload_mb;
     bool behind_proxy;
+    Cluster cluster;
 } Options;
 
 static const Param options[] = {
@@ -154,6 +156,9 @@ static bool serve(const char *operand, const void *bound, Error *err) {
         FAIL_IN("cannot listen on %s", given->listen));
     TRY(service_open(&service, given->db, heavy_turns, given->max_upload_mb << 20, arena, err) &&
         ensure_admin_token(service.db, token_path, err));
+    service.cluster = given->cluster;
+    TRY(!given->cluster.slurm_spool || spool_prepare(&service, given->db, arena, err) ||
+        FAIL_IN("slurm_spool"));
     TRY(runner_start(&service, workers, arena, err) &&
         http_start(&service, listener, dirname(PRINT(arena, "%s", given->db)), descriptors, arena,
                    err));

@@ -64,7 +64,9 @@ static bool prepare_folder(SlurmArray *array, Error *err) {
         return FAIL(ERROR_INTERNAL, "%s: %s", folder, strerror(errno));
     Codec codec = codec_writer(stored);
     bundle_codec(&codec, &array->bundle);
-    return codec_finish(&codec, err) && folder_write(folder, BATCH_SCRIPT_NAME, (Bytes){BATCH_SCRIPT, strlen(BATCH_SCRIPT)}, err) &&
+    return codec_finish(&codec, err) &&
+           folder_write(folder, BATCH_SCRIPT_NAME, (Bytes){BATCH_SCRIPT, strlen(BATCH_SCRIPT)},
+                        err) &&
            folder_write(folder, "bundle", buffer_bytes(stored), err);
 }
 
@@ -73,29 +75,37 @@ static bool recall_attempts(SlurmArray *array, Error *err) {
     Buffer *stored = CHECKED(buffer_new(scratch, err));
     if (!folder_read(array->submission.folder, "attempts", 0, stored, err))
         return err->kind == ERROR_NOT_FOUND;
-    memcpy(array->attempts, stored->data, min_size(stored->size, array->submission.elements * sizeof *array->attempts));
+    memcpy(array->attempts, stored->data,
+           min_size(stored->size, array->submission.elements * sizeof *array->attempts));
     return true;
 }
 
 bool array_open(Service *service, const Resources *resources, int64_t job, const char *key,
                 TaskSet *set, Arena *arena, SlurmArray **opened, Error *err) {
     const Cluster *cluster = &service->cluster;
-    const char *folder = PRINT(arena, "%s/%lld-%s", cluster->slurm_spool, (long long)job, key),
-               *name = PRINT(arena, "latflow-%lld-%.12s", (long long)job, digest_of(&(Bytes){folder, strlen(folder)}, 1).hex);
-    const size_t per_element = round_up(max_size(divide_up(set->count, cluster->slurm_max_tasks), 1), resources->cpus);
+    const char *folder = PRINT(arena, "%s/%lld-%.16s", cluster->slurm_spool, (long long)job, key),
+               *name = PRINT(arena, "latflow-%lld-%.12s", (long long)job,
+                             digest_of(&(Bytes){folder, strlen(folder)}, 1).hex);
+    const size_t per_element =
+        round_up(max_size(divide_up(set->count, cluster->slurm_max_tasks), 1), resources->cpus);
     SlurmArray *array = *opened = NEW(arena, SlurmArray, 1);
     *array = (SlurmArray){{service, name, folder, cluster->slurm_program, resources},
-                          {LATFLOW_VERSION, kernels()->name, set->type->name, set->count, per_element, resources->cpus, set->input},
-                          set, arena, .opened = clock_seconds(CLOCK_MONOTONIC)};
+                          {LATFLOW_VERSION, kernels()->name, set->type->name, set->count,
+                           per_element, resources->cpus, set->input},
+                          set,
+                          arena,
+                          .opened = clock_seconds(CLOCK_MONOTONIC)};
     TRY(prepare_folder(array, err));
-    const size_t elements = array->unfinished = array->submission.elements = bundle_elements(&array->bundle);
+    const size_t elements = array->unfinished = array->submission.elements =
+        bundle_elements(&array->bundle);
     array->element = NEW(arena, Element, elements);
     array->attempts = NEW(arena, size_t, elements);
     array->live = NEW(arena, bool, elements);
     array->wanted = NEW(arena, bool, elements);
     for (size_t e = 0; e < elements; e++)
         array->element[e].next_task = bundle_first_task(&array->bundle, e);
-    array->submission.lock = open(PRINT(arena, "%s/" BATCH_SCRIPT_NAME, folder), O_RDWR | O_CLOEXEC);
+    array->submission.lock =
+        open(PRINT(arena, "%s/" BATCH_SCRIPT_NAME, folder), O_RDWR | O_CLOEXEC);
     if (array->submission.lock < 0)
         return FAIL(ERROR_INTERNAL, "%s: %s", folder, strerror(errno));
     return arena_defer(arena, close_lock, array, err) && recall_attempts(array, err);
@@ -109,7 +119,9 @@ static bool add_metric(SlurmArray *array, const JournalEntry *entry, Harvest *ha
         return true;
     if (known == array->metric_names)
         array->metric_name[array->metric_names++] = PRINT(array->arena, "%s", name);
-    buffer_append(&harvest->metrics, &(Metric){entry->task, entry->step, array->metric_name[known], entry->value}, sizeof(Metric));
+    buffer_append(&harvest->metrics,
+                  &(Metric){entry->task, entry->step, array->metric_name[known], entry->value},
+                  sizeof(Metric));
     return true;
 }
 
@@ -118,7 +130,8 @@ static bool read_journal(SlurmArray *array, size_t e, Harvest *harvest, Error *e
     SCRATCH(scratch);
     Element *element = &array->element[e];
     Buffer *fresh = CHECKED(buffer_new(scratch, err));
-    if (!folder_read(array->submission.folder, numbered_file(e, "journal").text, element->journal_read, fresh, err))
+    if (!folder_read(array->submission.folder, numbered_file(e, "journal").text,
+                     element->journal_read, fresh, err))
         return err->kind == ERROR_NOT_FOUND;
     for (size_t i = 0; i < fresh->size / sizeof(JournalEntry); i++) {
         const JournalEntry *entry = (const JournalEntry *)fresh->data + i;
@@ -140,7 +153,8 @@ static bool read_outputs(SlurmArray *array, size_t e, Harvest *harvest, Error *e
         if (slot->status == SLOT_FINISHED)
             continue;
         slot->saved.size = 0;
-        if (!folder_read(array->submission.folder, numbered_file(*task, "out").text, 0, &slot->saved, err))
+        if (!folder_read(array->submission.folder, numbered_file(*task, "out").text, 0,
+                         &slot->saved, err))
             return err->kind == ERROR_NOT_FOUND;
         slot->status = SLOT_FINISHED;
         harvested_codec(&states, &(Harvested){*task, true, buffer_bytes(&slot->saved)});
@@ -161,7 +175,8 @@ static bool read_failure(const SlurmArray *array, size_t e, Error *err) {
 static bool poll_files(SlurmArray *array, Harvest *harvest, Error *err) {
     for (size_t e = 0; e < array->submission.elements; e++)
         if (!is_finished(array, e))
-            TRY(read_outputs(array, e, harvest, err) && read_journal(array, e, harvest, err) && read_failure(array, e, err));
+            TRY(read_outputs(array, e, harvest, err) && read_journal(array, e, harvest, err) &&
+                read_failure(array, e, err));
     array->catching_up = false;
     return true;
 }
@@ -171,12 +186,14 @@ static bool give_up(const SlurmArray *array, size_t e, Error *err) {
     Buffer *log = CHECKED(buffer_new(scratch, err));
     TRY(controller_read_log(&array->submission, e, log, err) || err->kind == ERROR_NOT_FOUND);
     const size_t shown = min_size(log->size, LOG_TAIL);
-    return FAIL(ERROR_INVALID, "Slurm task %zu of `%s` ended without a result %zu times. %s%.*s", e, array->bundle.type,
-                array->attempts[e], shown ? "Its log ends: " : "It left no log: can the nodes write to the spool?", (int)shown, shown ? log->data + log->size - shown : "");
+    return FAIL(ERROR_INVALID, "Slurm task %zu of `%s` ended without a result %zu times. %s%.*s", e,
+                array->bundle.type, array->attempts[e],
+                shown ? "Its log ends: " : "It left no log: can the nodes write to the spool?",
+                (int)shown, shown ? log->data + log->size - shown : "");
 }
 
-/* A result can reach this machine after the queue has dropped its task, so an element counts as lost
- * only when it is missed twice. Returns whether any is still in the queue. */
+/* A result can reach this machine after the queue has dropped its task, so an element counts as
+ * lost only when it is missed twice. Returns whether any is still in the queue. */
 static bool find_lost(SlurmArray *array) {
     bool any_live = false;
     for (size_t e = 0; e < array->submission.elements; e++) {
@@ -203,22 +220,28 @@ static bool submit_lost(SlurmArray *array, Error *err) {
         if (!wanted)
             continue;
         if (!controller_submit(submission, first, array->wanted, err))
-            return err->kind == ERROR_INVALID && (any_live || ++array->rejections < MOST_REJECTIONS);
+            return err->kind == ERROR_INVALID &&
+                   (any_live || ++array->rejections < MOST_REJECTIONS);
         any_live = true;
         array->rejections = 0;
         for (size_t e = first; e < end; e++)
             array->attempts[e] += array->wanted[e];
-        TRY(folder_write(submission->folder, "attempts", (Bytes){(const char *)array->attempts, submission->elements * sizeof *array->attempts}, err));
+        TRY(folder_write(
+            submission->folder, "attempts",
+            (Bytes){(const char *)array->attempts, submission->elements * sizeof *array->attempts},
+            err));
     }
     return true;
 }
 
 static bool poll_queue(SlurmArray *array, Harvest *harvest, Error *err) {
     Submission *submission = &array->submission;
-    array->locked = array->locked || flock(submission->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    array->locked =
+        array->locked || flock(submission->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
     if (!array->locked)
         return true;
-    const bool reached = (submission->array_size || controller_read_limit(submission, err)) && controller_list(submission, array->live, err);
+    const bool reached = (submission->array_size || controller_read_limit(submission, err)) &&
+                         controller_list(submission, array->live, err);
     if (!reached && !array->waiting && !service_is_closing(submission->service))
         fprintf(stderr, "latflow: %s waits for Slurm: %s\n", submission->name, err->message);
     array->waiting = !reached;
@@ -245,12 +268,14 @@ void array_collect(SlurmArray *array, double seconds, Harvest *harvest) {
     TaskSet *set = array->set;
     Error problem;
     *harvest = (Harvest){0};
-    service_wait(service, service_changes(service), fmin(array->next_file_poll, clock_seconds(CLOCK_MONOTONIC) + seconds));
+    service_wait(service, service_changes(service),
+                 fmin(array->next_file_poll, clock_seconds(CLOCK_MONOTONIC) + seconds));
     if (!poll_when_due(array, harvest, &problem) && !service_is_closing(service))
         set->failure = problem;
     harvest->ended = set->failure.kind || !array->unfinished;
     for (size_t e = 0; e < array->submission.elements; e++)
-        harvest->progress += (is_finished(array, e) ? 1 : array->element[e].progress) / (double)array->submission.elements;
+        harvest->progress += (is_finished(array, e) ? 1 : array->element[e].progress) /
+                             (double)array->submission.elements;
 }
 
 void array_withdraw(SlurmArray *array, bool pausing) {
@@ -258,7 +283,8 @@ void array_withdraw(SlurmArray *array, bool pausing) {
     if (pausing)
         return;
     if (array->unfinished && !controller_cancel(&array->submission, &problem))
-        fprintf(stderr, "latflow: the tasks of %s will stop by themselves, since %s\n", array->submission.name, problem.message);
+        fprintf(stderr, "latflow: the tasks of %s will stop by themselves, since %s\n",
+                array->submission.name, problem.message);
     folder_remove(array->submission.folder);
 }
 
@@ -296,7 +322,8 @@ bool spool_prepare(Service *service, const char *database, Arena *arena, Error *
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     const char *owner = PRINT(arena, "%s:%s", host, CHECKED(absolute(database, arena, err))),
-               *own = PRINT(arena, "%s/%.12s", CHECKED(absolute(cluster->slurm_spool, arena, err)), digest_of(&(Bytes){owner, strlen(owner)}, 1).hex);
+               *own = PRINT(arena, "%s/%.12s", CHECKED(absolute(cluster->slurm_spool, arena, err)),
+                            digest_of(&(Bytes){owner, strlen(owner)}, 1).hex);
     if (mkdir(own, 0700) != 0 && errno != EEXIST)
         return FAIL(ERROR_INVALID, "%s: %s", own, strerror(errno));
     cluster->slurm_spool = own;

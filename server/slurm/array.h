@@ -8,7 +8,7 @@
 
 typedef struct SlurmArray SlurmArray;
 
-/* `key` is the same for the same map of the same job, and tells it from all others. */
+/* `key` is the digest of the map's input. */
 bool array_open(Service *service, const Resources *resources, int64_t job, const char *key,
                 TaskSet *set, Arena *arena, SlurmArray **array, Error *err) MUST_CHECK;
 

@@ -14,7 +14,8 @@
 enum { MOST_ARGUMENTS = 24, POLL_MILLISECONDS = 100 };
 #define LONGEST_COMMAND_SECONDS 300.0
 
-static const char *const PASSED_VARIABLES[] = {"PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"};
+static const char *const PASSED_VARIABLES[] = {"PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF",
+                                               "SLURM_CONF_SERVER"};
 
 static bool spawn(const char *const *arguments, int input, int output, pid_t *child, Error *err) {
     SCRATCH(scratch);
@@ -34,10 +35,12 @@ static bool spawn(const char *const *arguments, int input, int output, pid_t *ch
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    const int failure = posix_spawnp(child, arguments[0], &actions, &attributes, (char *const *)arguments, environment);
+    const int failure = posix_spawnp(child, arguments[0], &actions, &attributes,
+                                     (char *const *)arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    return !failure || FAIL(failure == ENOENT ? ERROR_NOT_FOUND : ERROR_INTERNAL, "cannot run %s: %s", arguments[0], strerror(failure));
+    return !failure || FAIL(failure == ENOENT ? ERROR_NOT_FOUND : ERROR_INTERNAL,
+                            "cannot run %s: %s", arguments[0], strerror(failure));
 }
 
 /* False if it had to give up before the end. */
@@ -56,7 +59,8 @@ static bool drain(Service *service, int pipe, Buffer *output) {
 }
 
 /* `*printed` holds both of the command's outputs. */
-static bool run(const Submission *submission, const char *const *arguments, Arena *arena, char **printed, Error *err) {
+static bool run(const Submission *submission, const char *const *arguments, Arena *arena,
+                char **printed, Error *err) {
     Buffer *output = CHECKED(buffer_new(arena, err));
     int ends[2], status = -1;
     pid_t child;
@@ -78,13 +82,16 @@ static bool run(const Submission *submission, const char *const *arguments, Aren
 bool controller_read_limit(Submission *submission, Error *err) {
     SCRATCH(scratch);
     char *printed;
-    TRY(run(submission, (const char *[]){"scontrol", "show", "config", NULL}, scratch, &printed, err));
+    TRY(run(submission, (const char *[]){"scontrol", "show", "config", NULL}, scratch, &printed,
+            err));
     const char *line = strstr(printed, "\nMaxArraySize"), *equals = line ? strchr(line, '=') : NULL;
     submission->array_size = equals ? strtoul(equals + 1, NULL, 10) : 0;
-    return submission->array_size || FAIL(ERROR_NOT_FOUND, "the cluster takes no job arrays: its MaxArraySize is 0");
+    return submission->array_size ||
+           FAIL(ERROR_NOT_FOUND, "the cluster takes no job arrays: its MaxArraySize is 0");
 }
 
-static const char *array_name(const Submission *submission, size_t first, Arena *arena, Error *err) {
+static const char *array_name(const Submission *submission, size_t first, Arena *arena,
+                              Error *err) {
     return arena_print(arena, err, "%s.%zu", submission->name, first);
 }
 
@@ -92,14 +99,17 @@ bool controller_list(const Submission *submission, bool *live, Error *err) {
     SCRATCH(scratch);
     char *printed;
     /* A task on a dead node can stay COMPLETING for long, so that state counts as gone. */
-    TRY(run(submission, (const char *[]){"squeue", "--me", "--all", "--array", "--noheader", "--format=%j %K",
-                             "--states=PD,R,S,CF,ST,RQ,RH,RD,RS,SI", NULL}, scratch, &printed, err));
+    TRY(run(submission,
+            (const char *[]){"squeue", "--me", "--all", "--array", "--noheader", "--format=%j %K",
+                             "--states=PD,R,S,CF,ST,RQ,RH,RD,RS,SI", NULL},
+            scratch, &printed, err));
     memset(live, 0, submission->elements * sizeof *live);
     const size_t length = strlen(submission->name);
     for (char *line; (line = strsep(&printed, "\n"));) {
         if (strncmp(line, submission->name, length) != 0 || line[length] != '.')
             continue;
-        const size_t first = strtoul(line + length + 1, &line, 10), element = first + strtoul(line, NULL, 10);
+        const size_t first = strtoul(line + length + 1, &line, 10),
+                     element = first + strtoul(line, NULL, 10);
         if (element < submission->elements)
             live[element] = true;
     }
@@ -109,7 +119,8 @@ bool controller_list(const Submission *submission, bool *live, Error *err) {
 /* As ranges: 0-7,9. */
 static void print_indices(const bool *wanted, size_t count, Buffer *out) {
     for (size_t i = 0, listed = 0; i < count; i++) {
-        const bool opens = wanted[i] && (i == 0 || !wanted[i - 1]), closes = wanted[i] && (i + 1 == count || !wanted[i + 1]);
+        const bool opens = wanted[i] && (i == 0 || !wanted[i - 1]),
+                   closes = wanted[i] && (i + 1 == count || !wanted[i + 1]);
         if (opens || closes)
             buffer_print(out, "%s%zu", !opens ? "-" : listed++ ? "," : "--array=", i);
     }
@@ -119,16 +130,26 @@ bool controller_submit(const Submission *submission, size_t first, const bool *w
     SCRATCH(scratch);
     const Resources *resources = submission->resources;
     Buffer *indices = CHECKED(buffer_new(scratch, err));
-    print_indices(wanted + first, min_size(submission->array_size, submission->elements - first), indices);
+    print_indices(wanted + first, min_size(submission->array_size, submission->elements - first),
+                  indices);
     TRY(buffer_check(indices, err));
     if (!indices->size)
         return true;
     /* Retries are counted by the daemon, so Slurm must not make its own. */
-    const char *arguments[MOST_ARGUMENTS] = {"sbatch", "--no-requeue", "--nodes=1", "--output=%x-%a.log", "--open-mode=append", indices->data,
-                                             "--job-name", CHECKED(array_name(submission, first, scratch, err)),
-                                             "--chdir", submission->folder,
+    const char *arguments[MOST_ARGUMENTS] = {"sbatch",
+                                             "--no-requeue",
+                                             "--nodes=1",
+                                             "--output=%x-%a.log",
+                                             "--open-mode=append",
+                                             indices->data,
+                                             "--job-name",
+                                             CHECKED(array_name(submission, first, scratch, err)),
+                                             "--chdir",
+                                             submission->folder,
                                              PRINT(scratch, "--time=%zu", resources->minutes),
-                                             PRINT(scratch, "--cpus-per-task=%zu", resources->cpus)}, **next = arguments;
+                                             PRINT(scratch, "--cpus-per-task=%zu",
+                                                   resources->cpus)},
+               **next = arguments;
     while (*next)
         next++;
     if (resources->partition)
@@ -145,13 +166,20 @@ bool controller_submit(const Submission *submission, size_t first, const bool *w
 
 bool controller_cancel(const Submission *submission, Error *err) {
     SCRATCH(scratch);
-    for (size_t first = 0; submission->array_size && first < submission->elements; first += submission->array_size)
-        TRY(run(submission, (const char *[]){"scancel", "--name", CHECKED(array_name(submission, first, scratch, err)), NULL}, scratch, &(char *){0}, err));
+    for (size_t first = 0; submission->array_size && first < submission->elements;
+         first += submission->array_size)
+        TRY(run(submission,
+                (const char *[]){"scancel", "--name",
+                                 CHECKED(array_name(submission, first, scratch, err)), NULL},
+                scratch, &(char *){0}, err));
     return true;
 }
 
 bool controller_read_log(const Submission *submission, size_t element, Buffer *log, Error *err) {
     SCRATCH(scratch);
     const size_t index = element % submission->array_size;
-    return folder_read(submission->folder, PRINT(scratch, "%s-%zu.log", CHECKED(array_name(submission, element - index, scratch, err)), index), 0, log, err);
+    return folder_read(submission->folder,
+                       PRINT(scratch, "%s-%zu.log",
+                             CHECKED(array_name(submission, element - index, scratch, err)), index),
+                       0, log, err);
 }

@@ -21,12 +21,14 @@ bool controller_read_limit(Submission *submission, Error *err) MUST_CHECK;
 bool controller_list(const Submission *submission, bool *live, Error *err) MUST_CHECK;
 
 /* Submits the marked elements of the array that begins with element `first`. */
-bool controller_submit(const Submission *submission, size_t first, const bool *wanted, Error *err) MUST_CHECK;
+bool controller_submit(const Submission *submission, size_t first, const bool *wanted, Error *err)
+    MUST_CHECK;
 
 bool controller_cancel(const Submission *submission, Error *err) MUST_CHECK;
 
 /* Appends what an element, and Slurm about it, printed in all its attempts. */
-bool controller_read_log(const Submission *submission, size_t element, Buffer *log, Error *err) MUST_CHECK;
+bool controller_read_log(const Submission *submission, size_t element, Buffer *log, Error *err)
+    MUST_CHECK;
 
 /* The batch script, which belongs in the folder as BATCH_SCRIPT_NAME. */
 #define BATCH_SCRIPT_NAME "run.sh"

@@ -29,7 +29,9 @@ FileName numbered_file(size_t number, const char *suffix) {
 }
 
 static bool file_failed(const char *path, Error *err) {
-    const ErrorKind kind = errno == ENOENT ? ERROR_NOT_FOUND : errno == ENOSPC || errno == EDQUOT ? ERROR_DISK_FULL : ERROR_INTERNAL;
+    const ErrorKind kind = errno == ENOENT                      ? ERROR_NOT_FOUND
+                           : errno == ENOSPC || errno == EDQUOT ? ERROR_DISK_FULL
+                                                                : ERROR_INTERNAL;
     return FAIL(kind, "%s: %s", path, strerror(errno));
 }
 
@@ -55,8 +57,10 @@ bool folder_write(const char *folder, const char *name, Bytes content, Error *er
     const int descriptor = mkostemp(temporary, O_CLOEXEC);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     TRY((file || file_failed(path, err)) && arena_defer(scratch, close_file, file, err));
-    const bool written = ((!content.size || fwrite(content.data, content.size, 1, file) == 1) && fflush(file) == 0 &&
-                          fsync(descriptor) == 0 && rename(temporary, path) == 0) || file_failed(path, err);
+    const bool written =
+        ((!content.size || fwrite(content.data, content.size, 1, file) == 1) && fflush(file) == 0 &&
+         fsync(descriptor) == 0 && rename(temporary, path) == 0) ||
+        file_failed(path, err);
     if (!written)
         unlink(temporary);
     return written;

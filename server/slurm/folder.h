@@ -44,7 +44,8 @@ typedef struct {
 FileName numbered_file(size_t number, const char *suffix);
 
 /* Appends a file's bytes from `offset` on. Fails with ERROR_NOT_FOUND if it does not exist. */
-bool folder_read(const char *folder, const char *name, size_t offset, Buffer *out, Error *err) MUST_CHECK;
+bool folder_read(const char *folder, const char *name, size_t offset, Buffer *out, Error *err)
+    MUST_CHECK;
 
 /* Appears whole, and is on disk, when this returns. */
 bool folder_write(const char *folder, const char *name, Bytes content, Error *err) MUST_CHECK;

@@ -1,5 +1,5 @@
-/* `latflow task`: one element of a job array, on a compute node. Its working folder (folder.h) is all
- * that it reads and writes. */
+/* `latflow task`: one element of a job array, on a compute node. Its working folder (folder.h) is
+ * all that it reads and writes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -30,11 +30,14 @@ static bool read_bundle(Work *work, Arena *arena, Error *err) {
     Codec codec = codec_reader(buffer_bytes(stored), arena);
     bundle_codec(&codec, bundle);
     TRY(codec_finish(&codec, err));
-    work->set = (TaskSet){portable_task(bundle->type), bundle->input, bundle->tasks, NEW(arena, Slot, bundle->tasks)};
+    work->set = (TaskSet){portable_task(bundle->type), bundle->input, bundle->tasks,
+                          NEW(arena, Slot, bundle->tasks)};
     if (strcmp(bundle->version, LATFLOW_VERSION) != 0 || !work->set.type)
-        return FAIL(ERROR_INVALID, "the server runs latflow %s, and this node " LATFLOW_VERSION, bundle->version);
+        return FAIL(ERROR_INVALID, "the server runs latflow %s, and this node " LATFLOW_VERSION,
+                    bundle->version);
     if (!kernels_select(bundle->instruction_set))
-        fprintf(stderr, "latflow: this node lacks %s, so its results differ in rounding\n", bundle->instruction_set);
+        fprintf(stderr, "latflow: this node lacks %s, so its results differ in rounding\n",
+                bundle->instruction_set);
     work->first = bundle_first_task(bundle, work->element);
     work->end = bundle_first_task(bundle, work->element + 1);
     return true;
@@ -50,9 +53,11 @@ static void release_work(void *opened) {
 
 static bool resume(Work *work, Arena *arena, Error *err) {
     struct stat status;
-    work->journal = open(numbered_file(work->element, "journal").text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    work->journal = open(numbered_file(work->element, "journal").text,
+                         O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (work->journal < 0 || fstat(work->journal, &status) != 0 ||
-        ftruncate(work->journal, status.st_size - status.st_size % (off_t)sizeof(JournalEntry)) != 0)
+        ftruncate(work->journal, status.st_size - status.st_size % (off_t)sizeof(JournalEntry)) !=
+            0)
         return FAIL(ERROR_INTERNAL, "cannot write the journal: %s", strerror(errno));
     TRY(arena_defer(arena, release_work, work, err));
     for (size_t t = 0; t < work->bundle.tasks; t++) {
@@ -81,26 +86,35 @@ static bool write_journal(Work *work, const Harvest *harvest, bool last, Error *
         snprintf(entry.name, sizeof entry.name, "%s", metric->name);
         buffer_append(entries, &entry, sizeof entry);
     }
-    const double now = clock_seconds(CLOCK_MONOTONIC), share = (double)(work->end - work->first) / (double)work->bundle.tasks;
+    const double now = clock_seconds(CLOCK_MONOTONIC),
+                 share = (double)(work->end - work->first) / (double)work->bundle.tasks;
     work->unreported_seconds += harvest->cpu_seconds;
     if (last || now > work->next_entry) {
         if (!folder_has(".", "bundle"))
             return FAIL(ERROR_INTERRUPTED, "the job has ended");
-        buffer_append(entries, &(JournalEntry){.value = harvest->progress / share, .cpu_seconds = work->unreported_seconds}, sizeof(JournalEntry));
+        buffer_append(entries,
+                      &(JournalEntry){.value = harvest->progress / share,
+                                      .cpu_seconds = work->unreported_seconds},
+                      sizeof(JournalEntry));
         work->unreported_seconds = 0;
         work->next_entry = now + clamp((now - work->began) / 50, 0.2, 10);
     }
-    return buffer_check(entries, err) && (!entries->size || (write(work->journal, entries->data, entries->size) == (ssize_t)entries->size && fdatasync(work->journal) == 0) ||
+    return buffer_check(entries, err) &&
+           (!entries->size ||
+            (write(work->journal, entries->data, entries->size) == (ssize_t)entries->size &&
+             fdatasync(work->journal) == 0) ||
             FAIL(ERROR_INTERNAL, "cannot write the journal: %s", strerror(errno)));
 }
 
 static bool write_states(const Harvest *harvest, Error *err) {
     SCRATCH(scratch);
     TRY(buffer_check(&harvest->states, err));
-    for (Codec states = codec_reader(buffer_bytes(&harvest->states), scratch); states.unread.size;) {
+    for (Codec states = codec_reader(buffer_bytes(&harvest->states), scratch);
+         states.unread.size;) {
         Harvested state;
         harvested_codec(&states, &state);
-        TRY(folder_write(".", numbered_file(state.task, state.finished ? "out" : "saved").text, state.bytes, err));
+        TRY(folder_write(".", numbered_file(state.task, state.finished ? "out" : "saved").text,
+                         state.bytes, err));
     }
     return true;
 }
@@ -108,7 +122,8 @@ static bool write_states(const Harvest *harvest, Error *err) {
 static bool collect(Work *work, Pool *pool, double seconds, bool *ended, Error *err) {
     Harvest harvest;
     pool_collect(pool, &work->set, seconds, &harvest);
-    const bool written = write_journal(work, &harvest, harvest.ended, err) && write_states(&harvest, err);
+    const bool written =
+        write_journal(work, &harvest, harvest.ended, err) && write_states(&harvest, err);
     buffer_free(&harvest.metrics);
     buffer_free(&harvest.states);
     *ended = harvest.ended;
@@ -124,7 +139,8 @@ static bool run_task(const char *operand, const void *options, Error *err) {
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     Pool *pool;
-    TRY(read_bundle(&work, arena, err) && resume(&work, arena, err) && pool_start(work.bundle.workers, arena, &pool, err));
+    TRY(read_bundle(&work, arena, err) && resume(&work, arena, err) &&
+        pool_start(work.bundle.workers, arena, &pool, err));
     work.set.keeps_every_output = true;
     bool ended = false, written = true, stopped = false;
     pool_add(pool, &work.set);
@@ -137,8 +153,15 @@ static bool run_task(const char *operand, const void *options, Error *err) {
     const Error *failure = &work.set.failure;
     /* A fault of the node, such as a lack of memory, is worth another attempt; any other is not. */
     if (failure->kind && failure->kind != ERROR_INTERNAL)
-        TRY(folder_write(".", numbered_file(work.element, "failure").text, (Bytes){failure->message, strlen(failure->message)}, err));
-    return stopped ? FAIL(ERROR_INTERRUPTED, "stopped by Slurm, with a checkpoint") : !failure->kind || FAIL(failure->kind, "%s", failure->message);
+        TRY(folder_write(".", numbered_file(work.element, "failure").text,
+                         (Bytes){failure->message, strlen(failure->message)}, err));
+    return stopped ? FAIL(ERROR_INTERRUPTED, "stopped by Slurm, with a checkpoint")
+                   : !failure->kind || FAIL(failure->kind, "%s", failure->message);
 }
 
-const Command task_command = {"task", "ELEMENT", "Run one task of a Slurm array. The server submits these itself.", (const Param[]){{0}}, 1, run_task};
+const Command task_command = {"task",
+                              "ELEMENT",
+                              "Run one task of a Slurm array. The server submits these itself.",
+                              (const Param[]){{0}},
+                              1,
+                              run_task};

@@ -27,4 +27,6 @@ with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), array_size=1
         before, tasks = daemon_seconds(server), 100
         taken = seconds(lambda: server.run("train", replicas=tasks, **spec))
         report.add("a processor's time lost per task, s", taken * SLOTS / tasks)
-        report.add("the daemon's time per task, ms", 1e3 * (daemon_seconds(server) - before) / tasks)
+        report.add(
+            "the daemon's time per task, ms", 1e3 * (daemon_seconds(server) - before) / tasks
+        )

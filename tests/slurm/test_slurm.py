@@ -64,7 +64,10 @@ def test_a_job_gets_what_it_chooses_among_what_is_allowed(cluster, tmp_path):
             assert "this server allows" in server.request("POST", "/v1/jobs", spec).detail
         spec, wish = {**FLOW, "epochs": 5}, {"partition": "short", "cpus": 2, "minutes": 7}
         job = server.run("train", executor="slurm", slurm=wish, **spec)
-        assert cluster.queue("%P %a %C %l %m", "all").count(["short", "lattice", "2", "7:00", "300M"]) == 2
+        assert (
+            cluster.queue("%P %a %C %l %m", "all").count(["short", "lattice", "2", "7:00", "300M"])
+            == 2
+        )
         assert outcome(server, job) == outcome(server, server.run("train", **spec))
 
 
