@@ -3,6 +3,11 @@ core_sources += files(
   'dense.c',
   'flow.c',
   'flow_fit.c',
+  'margin_loss.c',
   'tape.c',
+  'tokens.c',
   'trainer.c',
+  'transformer.c',
 )
+
+simd_sources += files('tokens.simd.c')
