@@ -1,0 +1,6 @@
+core_sources += files(
+  'classifier.c',
+  'families.c',
+  'image.c',
+  'teaching.c',
+)
