@@ -2,5 +2,7 @@ core_sources += files(
   'classifier.c',
   'families.c',
   'image.c',
+  'portrait.c',
   'teaching.c',
+  'verdict.c',
 )

@@ -1,0 +1,239 @@
+#include "core/classifier/portrait.h"
+
+#include <string.h>
+
+enum { SITTINGS_PER_TASK = 16, MOST_TASKS = 64, FINE_BINS = 512, MOST_REFUSALS_TOLD = 1 };
+#define FINE_REACH 8.0 /* deviations */
+
+bool studio_choose_channels(Studio *studio, Error *err) {
+    const Chart *chart = studio->chart;
+    Channels *channels = &studio->channels;
+    *channels = (Channels){min_size(chart->sizes, MAX_CHANNELS)};
+    studio->first_size = chart->sizes - channels->count;
+    const double power = chart->schema->parameter[chart->size_parameter].volume_power,
+                 *size = chart->size + studio->first_size;
+    for (size_t c = 0; c < channels->count; c++)
+        channels->volume[c] = pow(size[c] / size[0], power);
+    return (power > 0 && isfinite(channels->volume[channels->count - 1])) ||
+           FAIL(ERROR_INVALID, "the volume must grow with %s",
+                chart->schema->parameter[chart->size_parameter].name);
+}
+
+/* One fit's transitions at one mass. The width is 0 for a channel without one. */
+typedef struct {
+    size_t fit;
+    double at[MAX_CHANNELS][MAX_PARAMETERS], width[MAX_CHANNELS];
+} Sitting;
+
+typedef struct {
+    Bytes model, sittings;
+    Channels channels;
+    size_t column, tasks;
+    bool may_extrapolate;
+} Input;
+
+static void input_codec(Codec *codec, Input *input) {
+    codec_bytes(codec, &input->model);
+    codec_bytes(codec, &input->sittings);
+    codec_block(codec, &input->channels, sizeof input->channels);
+    codec_size(codec, &input->column, MAX_OBSERVABLES);
+    codec_size(codec, &input->tasks, MOST_TASKS);
+    codec_flag(codec, &input->may_extrapolate);
+}
+
+static size_t first_sitting(const Input *input, size_t task) {
+    return task * (input->sittings.size / sizeof(Sitting)) / input->tasks;
+}
+
+/* Each portrait takes one step per channel for its frame, and then one for its rows. */
+typedef struct {
+    Input input;
+    Probe probe;
+    const ModelPart *part;
+    const Sitting *sittings;
+    Portrait *portraits;
+    size_t count, steps_done, refusals;
+    Notes notes;
+} Drawing;
+
+typedef struct {
+    Drawing *drawing;
+    size_t fit;
+    double at[MAX_PARAMETERS];
+} View;
+
+static const double *view_at(View *view, double coupling) {
+    view->at[view->drawing->part->grid.scan] = coupling;
+    return view->at;
+}
+
+static bool view_moments(void *context, double coupling, double statistic[STATISTICS], Error *err) {
+    View *view = context;
+    Drawing *drawing = view->drawing;
+    MomentSums sums;
+    TRY(probe_sums(&drawing->probe, drawing->part, &drawing->part->fit[view->fit],
+                   view_at(view, coupling), drawing->input.column, &sums, err));
+    moments_finish(&sums, statistic);
+    return true;
+}
+
+/* The distribution as weighted points, with the noise of its estimates. */
+static bool view_points(View *view, const Frame *frame, double coupling, double *weight,
+                        double *centre, Error *err) {
+    Drawing *drawing = view->drawing;
+    const double reach = FINE_REACH * frame->deviation;
+    const Binning fine = {1, {{frame->mean - reach, frame->mean + reach, FINE_BINS}}};
+    TRY(probe_histogram(&drawing->probe, drawing->part, &drawing->part->fit[view->fit],
+                        view_at(view, coupling), &drawing->input.column, &fine, weight, err));
+    for (size_t i = 0; i < FINE_BINS; i++) {
+        weight[i] *= axis_width(fine.axis);
+        centre[i] = axis_position(fine.axis, (double)i + 0.5);
+    }
+    return true;
+}
+
+/* A model's moments may be free of the estimates' noise, but its densities never are. */
+static bool include_noise(View *view, Frame *frame, Error *err) {
+    double weight[FINE_BINS], centre[FINE_BINS];
+    MomentSums sums = {0};
+    TRY(view_points(view, frame, frame->coupling, weight, centre, err));
+    moments_add(&sums, centre, weight, NULL, FINE_BINS);
+    const double widening = fmax(1, sqrt(sums.central[0] / sums.weight) / frame->deviation);
+    frame->deviation *= widening;
+    frame->width *= widening;
+    return true;
+}
+
+static bool find_frame(View *view, double width, Frame *frame, Error *err) {
+    Drawing *drawing = view->drawing;
+    const Model *model = drawing->probe.model;
+    Location location;
+    TRY(model_choose_part(model, view->at, &drawing->part, err) &&
+        frame_measure(view_moments, view, view->at[drawing->part->grid.scan], width / 20, frame,
+                      err));
+    if (model->schema.observable[drawing->input.column].estimates > 1)
+        TRY(include_noise(view, frame, err));
+    for (size_t row = 0; view->fit == 0 && row < IMAGE_ROWS; row += IMAGE_ROWS - 1)
+        TRY(model_locate(model, view_at(view, frame_row_coupling(frame, row)),
+                         drawing->input.may_extrapolate, &location, err));
+    return true;
+}
+
+static bool draw_channel(View *view, size_t channel, Portrait *portrait, Error *err) {
+    const Frame *frame = &portrait->frame[channel];
+    const Axis axis =
+        image_axis(&portrait->image, &view->drawing->input.channels, portrait->frame, channel);
+    for (size_t row = 0; row < IMAGE_ROWS; row++) {
+        double weight[FINE_BINS], centre[FINE_BINS];
+        TRY(view_points(view, frame, frame_row_coupling(frame, row), weight, centre, err));
+        image_draw_row(&axis, FINE_BINS, weight, centre, NULL, portrait->image.pixel[channel][row]);
+    }
+    return true;
+}
+
+static bool drawing_start(Bytes bytes, size_t index, Bytes checkpoint, Arena *arena, void **state,
+                          Error *err) {
+    Drawing *drawing = *state = NEW(arena, Drawing, 1);
+    const Model *model;
+    Codec codec = codec_reader(bytes, arena);
+    input_codec(&codec, &drawing->input);
+    TRY(codec_finish(&codec, err) && model_read(drawing->input.model, arena, &model, err) &&
+        probe_open(&drawing->probe, model, arena, err));
+    const size_t first = first_sitting(&drawing->input, index);
+    drawing->probe.rough = true;
+    drawing->sittings = (const Sitting *)drawing->input.sittings.data + first;
+    drawing->count = first_sitting(&drawing->input, index + 1) - first;
+    drawing->portraits = NEW(arena, Portrait, drawing->count);
+    return true;
+}
+
+static size_t drawing_steps(const Drawing *drawing) {
+    return drawing->count * 2 * drawing->input.channels.count;
+}
+
+static bool excuse(Drawing *drawing, const Sitting *sitting, const Error *err) {
+    if (err->kind == ERROR_UNSUPPORTED && !sitting->fit && drawing->refusals++ < MOST_REFUSALS_TOLD)
+        notes_add(&drawing->notes, "an image lacks a size: %s", err->message);
+    return err->kind == ERROR_UNSUPPORTED;
+}
+
+static bool drawing_step(void *state, TaskReport *report, Error *err) {
+    Drawing *drawing = state;
+    const size_t channels = drawing->input.channels.count, channel = drawing->steps_done % channels,
+                 pass = drawing->steps_done / channels;
+    const Sitting *sitting = &drawing->sittings[pass / 2];
+    Portrait *portrait = &drawing->portraits[pass / 2];
+    View view = {drawing, sitting->fit};
+    memcpy(view.at, sitting->at[channel], sizeof view.at);
+    if (pass % 2 == 0 && sitting->width[channel] > 0) {
+        if (find_frame(&view, sitting->width[channel], &portrait->frame[channel], err))
+            portrait->image.shown |= 1U << channel;
+        else
+            TRY(excuse(drawing, sitting, err));
+    } else if (pass % 2 && image_shows(&portrait->image, channel) &&
+               !draw_channel(&view, channel, portrait, err)) {
+        portrait->image = (Image){0};
+        TRY(excuse(drawing, sitting, err));
+    }
+    report->progress = (double)++drawing->steps_done / (double)drawing_steps(drawing);
+    report->finished = drawing->steps_done == drawing_steps(drawing);
+    return true;
+}
+
+static bool drawing_save(void *state, Buffer *output, Error *err) {
+    const Drawing *drawing = state;
+    if (drawing->steps_done == drawing_steps(drawing)) {
+        buffer_append(output, &drawing->notes, sizeof drawing->notes);
+        buffer_append(output, drawing->portraits, drawing->count * sizeof(Portrait));
+    }
+    return buffer_check(output, err);
+}
+
+static const TaskType drawing_task = {"images", drawing_start, drawing_step, drawing_save};
+
+/* A fit that was not asked for a size's transition shares the central fit's. */
+static void plan_sitting(const Studio *studio, const Portrait *portrait, Sitting *sitting) {
+    sitting->fit = portrait->fit;
+    for (size_t c = 0; c < studio->channels.count; c++) {
+        const Transition *transition = chart_at(studio->chart, portrait->mass, studio->first_size + c);
+        if (!transition || (portrait->fit && !image_shows(&portrait->image, c)))
+            continue;
+        const Carried *carried = &transition->quantity[BY_SKEWNESS];
+        const double coupling = carried->value[carried->weight[portrait->fit] > 0 ? portrait->fit : 0];
+        if (isnan(coupling))
+            continue;
+        memcpy(sitting->at[c], transition->at, sizeof transition->at);
+        sitting->at[c][studio->chart->part->grid.scan] = coupling;
+        sitting->width[c] = transition->width;
+    }
+}
+
+bool portraits_draw(const Studio *studio, Portrait *portraits, size_t count, Mapper *mapper,
+                    Notes *notes, Error *err) {
+    SCRATCH(scratch);
+    if (!count)
+        return true;
+    Sitting *sittings = NEW(scratch, Sitting, count);
+    for (size_t i = 0; i < count; i++)
+        plan_sitting(studio, &portraits[i], &sittings[i]);
+    Input input = {studio->model,
+                   {(const char *)sittings, count * sizeof *sittings},
+                   studio->channels,
+                   studio->column,
+                   min_size(divide_up(count, SITTINGS_PER_TASK), MOST_TASKS),
+                   studio->may_extrapolate};
+    Codec codec = codec_writer(CHECKED(buffer_new(scratch, err)));
+    input_codec(&codec, &input);
+    Bytes outputs[MOST_TASKS];
+    TRY(codec_finish(&codec, err) && mapper->map(mapper, &drawing_task, buffer_bytes(codec.output),
+                                                 input.tasks, scratch, outputs, err));
+    for (size_t task = 0; task < input.tasks; task++) {
+        const Portrait *drawn = (const Portrait *)(outputs[task].data + sizeof(Notes));
+        notes_merge(notes, (const Notes *)outputs[task].data);
+        for (size_t i = first_sitting(&input, task); i < first_sitting(&input, task + 1); i++) {
+            portraits[i].image = drawn->image;
+            memcpy(portraits[i].frame, drawn++->frame, sizeof drawn->frame);
+        }
+    }
+    return true;
+}
