@@ -12,9 +12,14 @@ typedef struct CachedModel {
     int64_t id;
     size_t users;
     Arena arena;
-    Bytes stored;
-    const Model *model;
+    OpenModel content; /* without its row */
 } CachedModel;
+
+bool open_model_read(OpenModel *opened, Arena *arena, Error *err) {
+    return is_classifier(opened->stored)
+               ? classifier_read(opened->stored, arena, &opened->classifier, err)
+               : model_read(opened->stored, arena, &opened->model, err);
+}
 
 static void destroy(CachedModel *entry) {
     arena_release(&entry->arena);
@@ -24,12 +29,12 @@ static void destroy(CachedModel *entry) {
 static void evict(ModelCache *cache, size_t bytes_left, size_t models_left) {
     for (CachedModel **link = &cache->newest; *link;) {
         CachedModel *entry = *link;
-        if (!entry->users && (!models_left || entry->stored.size > bytes_left)) {
+        if (!entry->users && (!models_left || entry->content.stored.size > bytes_left)) {
             *link = entry->older;
             destroy(entry);
             continue;
         }
-        bytes_left -= entry->users ? 0 : entry->stored.size;
+        bytes_left -= entry->users ? 0 : entry->content.stored.size;
         models_left -= !entry->users;
         link = &entry->older;
     }
@@ -69,7 +74,7 @@ static CachedModel *start_using(ModelCache *cache, int64_t id, CachedModel *load
     return entry;
 }
 
-bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
+bool model_cache_open_any(ModelCache *cache, Db *db, const char *reference, Arena *arena,
                       OpenModel *opened, Error *err) {
     SCRATCH(scratch);
     Transaction *tx = BEGIN(db, DB_READ, scratch);
@@ -81,13 +86,24 @@ bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *a
         if (!loaded)
             return OUT_OF_MEMORY();
         *loaded = (CachedModel){.cache = cache, .id = row->id};
-        if (!blob_load(tx, row->blob, &loaded->arena, &loaded->stored, err) ||
-            !model_read(loaded->stored, &loaded->arena, &loaded->model, err)) {
+        if (!blob_load(tx, row->blob, &loaded->arena, &loaded->content.stored, err) ||
+            !open_model_read(&loaded->content, &loaded->arena, err)) {
             destroy(loaded);
             return false;
         }
         entry = start_using(cache, row->id, loaded);
     }
-    *opened = (OpenModel){row, entry->stored, entry->model};
+    *opened = entry->content;
+    opened->row = row;
     return arena_defer(arena, stop_using, entry, err);
+}
+
+bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
+                      OpenModel *opened, Error *err) {
+    TRY(model_cache_open_any(cache, db, reference, arena, opened, err));
+    return opened->model ||
+           FAIL(ERROR_INVALID,
+                "'%s' is a classifier, not a density model; it serves as the `classifier` of a "
+                "critical-mass job",
+                reference);
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "core/classifier/classifier.h"
 #include "core/density/model.h"
 #include "db/models.h"
 
@@ -11,13 +12,22 @@ typedef struct {
     struct CachedModel *newest;
 } ModelCache;
 
+/* It is a density model or a classifier, and the other is NULL. */
 typedef struct {
     const ModelRow *row;
     Bytes stored;
     const Model *model;
+    const Classifier *classifier;
 } OpenModel;
 
+/* Loads `stored`, whichever kind it holds. */
+bool open_model_read(OpenModel *opened, Arena *arena, Error *err) MUST_CHECK;
+
 /* Finds NAME or NAME@VERSION. The model stays loaded until the arena is released. */
+bool model_cache_open_any(ModelCache *cache, Db *db, const char *reference, Arena *arena,
+                          OpenModel *opened, Error *err) MUST_CHECK;
+
+/* The same, but it refuses a classifier. */
 bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
                       OpenModel *opened, Error *err) MUST_CHECK;
 

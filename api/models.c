@@ -1,4 +1,5 @@
 /* Stored models: their provenance and support, and the portable file. */
+#include "api/classifier_reply.h"
 #include "api/model_reply.h"
 #include "api/statistics_reply.h"
 #include "db/digest.h"
@@ -68,20 +69,15 @@ static json_t *describe_part(const Model *model, const ModelPart *part) {
 static bool open_with_provenance(Call *call, const char *reference, Arena *arena, OpenModel *opened,
                                  const char **provenance, Error *err) {
     SCRATCH(scratch);
-    return model_cache_open(&call->service->models, call->service->db, reference, arena, opened,
+    return model_cache_open_any(&call->service->models, call->service->db, reference, arena, opened,
                             err) &&
            model_provenance(BEGIN(call->service->db, DB_READ, scratch), opened->row->id, arena,
                             provenance, err);
 }
 
-static bool reply_model(Call *call, const char *reference, Error *err) {
+static bool add_density_model(json_t *reply, const Model *model, Error *err) {
     SCRATCH(scratch);
-    OpenModel opened;
-    const char *provenance;
-    TRY(open_with_provenance(call, reference, scratch, &opened, &provenance, err));
-    const Model *model = opened.model;
-    json_t *reply = KEEP(scratch, describe_row(opened.row)),
-           *observables = KEEP(scratch, json_array()), *support = KEEP(scratch, json_array());
+    json_t *observables = KEEP(scratch, json_array()), *support = KEEP(scratch, json_array());
     for (size_t o = 0; o < model->schema.observables; o++)
         APPEND(observables, json_string(model->schema.observable[o].name));
     for (size_t p = 0; p < model->parts; p++)
@@ -89,6 +85,17 @@ static bool reply_model(Call *call, const char *reference, Error *err) {
     SET(reply, "method", json_string(model->method->choice.name));
     SET(reply, "observables", json_incref(observables));
     SET(reply, "support", json_incref(support));
+    return true;
+}
+
+static bool reply_model(Call *call, const char *reference, Error *err) {
+    SCRATCH(scratch);
+    OpenModel opened;
+    const char *provenance;
+    TRY(open_with_provenance(call, reference, scratch, &opened, &provenance, err));
+    json_t *reply = KEEP(scratch, describe_row(opened.row));
+    TRY(opened.model ? add_density_model(reply, opened.model, err)
+                     : add_classifier(reply, opened.classifier, err));
     SET(reply, "provenance", json_incref(PARSE(scratch, provenance)));
     return reply_json(call, json_incref(reply), err);
 }
@@ -149,7 +156,7 @@ static bool read_file(Bytes file, Arena *arena, NewModel *model, Error *err) {
                                    "it with curl --data-binary)");
     Codec codec = codec_reader((Bytes){file.data + MAGIC_SIZE, file.size - MAGIC_SIZE}, arena);
     return (file_codec(&codec, &model->provenance, &model->content, err) &&
-            model_read(model->content, arena, &(const Model *){0}, err) &&
+            open_model_read(&(OpenModel){.stored = model->content}, arena, err) &&
             json_parse((Bytes){model->provenance, strlen(model->provenance)}, arena, err)) ||
            FAIL_IN("the model file");
 }

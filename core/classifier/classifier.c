@@ -25,10 +25,14 @@ void classifier_build_network(size_t channels, Transformer *network) {
 
 static void classifier_codec(Codec *codec, Classifier *classifier) {
     const char *method = CLASSIFIER_METHOD;
+    bool by_labels = classifier->teacher == TAUGHT_BY_LABELS;
+    size_t class = by_labels ? 0 : classifier->teacher;
     Channels *channels = &classifier->channels;
     HeldOut *held_out = &classifier->held_out;
     codec_text(codec, &method);
-    codec_text(codec, &classifier->teacher);
+    codec_flag(codec, &by_labels);
+    codec_size(codec, &class, UNIVERSALITY_CLASSES - 1);
+    classifier->teacher = by_labels ? TAUGHT_BY_LABELS : class;
     codec_size(codec, &channels->count, MAX_CHANNELS);
     codec_size(codec, &classifier->members, MAX_MEMBERS);
     if (!codec_require(codec, channels->count >= FEWEST_CHANNELS && classifier->members > 1))
@@ -65,8 +69,9 @@ bool classifier_read(Bytes stored, Arena *arena, const Classifier **result, Erro
 }
 
 bool classifier_write(const Classifier *classifier, Buffer *out, Error *err) {
+    Classifier copy = *classifier;
     Codec codec = codec_writer(out);
-    classifier_codec(&codec, (Classifier *)classifier);
+    classifier_codec(&codec, &copy);
     return codec_finish(&codec, err);
 }
 

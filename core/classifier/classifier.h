@@ -6,11 +6,12 @@
 #include "core/base/numeric.h"
 #include "core/classifier/image.h"
 #include "core/nn/transformer.h"
+#include "core/transition/universality.h"
 
 /* Stored bytes begin with this name, where a density model's have its method's. */
 #define CLASSIFIER_METHOD "vit"
-#define TAUGHT_BY_LABELS "labels"
 
+enum { TAUGHT_BY_LABELS = UNIVERSALITY_CLASSES };
 enum { MAX_MEMBERS = 16, IMAGE_BATCH = 32 };
 
 /* Measured on examples that no training saw. */
@@ -22,7 +23,7 @@ typedef struct {
 } HeldOut;
 
 typedef struct {
-    const char *teacher; /* a universality class, or TAUGHT_BY_LABELS */
+    size_t teacher; /* a UniversalityClass, or TAUGHT_BY_LABELS */
     Channels channels;
     Transformer network;
     size_t members;

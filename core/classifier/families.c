@@ -1,7 +1,5 @@
 #include "core/classifier/families.h"
 
-#include <string.h>
-
 #include "core/base/numeric.h"
 
 enum { NODES = 56, RIPPLES = 3, MOST_ITERATIONS = 40 };
@@ -9,20 +7,21 @@ enum { NODES = 56, RIPPLES = 3, MOST_ITERATIONS = 40 };
 #define DEEPEST_POTENTIAL 14.0 /* above the minimum; the nodes end there */
 #define FARTHEST_DISTANCE 25.0
 
+/* Powers are of the volume. At the critical point the order parameter m, scaled to unit variance,
+ * has the density exp(-potential), a polynomial in m^2. */
+typedef struct {
+    double thermal_power, field_power; /* y_t / d and y_h / d */
+    double even_decay, odd_decay;      /* of the leading corrections to scaling */
+    double potential[3];               /* the factors of m^2, m^4 and m^6 */
+} ScalingForm;
+
 /* The Ising potential is Tsypin and Bloete's (y - 1)^2 (0.158 y + 0.776), with y = (m / m_0)^2. */
 #define ISING_Y 0.7779
-static const ScalingForm forms[] = {
-    {"ising-3d", 1.5874 / 3, 2.4819 / 3, 0.83 / 3, 0.5,
+static const ScalingForm forms[UNIVERSALITY_CLASSES] = {
+    [CLASS_ISING_3D] = {1.5874 / 3, 2.4819 / 3, 0.83 / 3, 0.5,
      {-1.394 * ISING_Y, 0.46 * ISING_Y *ISING_Y, 0.158 * ISING_Y *ISING_Y *ISING_Y}},
-    {"mean-field", 0.5, 0.75, 0.5, 0.25, {0, 0.114237, 0}},
+    [CLASS_MEAN_FIELD] = {0.5, 0.75, 0.5, 0.25, {0, 0.114237, 0}},
 };
-
-const ScalingForm *scaling_form(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (strcmp(forms[i].name, name) == 0)
-            return &forms[i];
-    return NULL;
-}
 
 double margin_of_distance(double distance) {
     return asinh(distance / 2) * 2;
@@ -228,11 +227,11 @@ static bool draw_image(const ScalingForm *form, const Channels *channels, const 
     return true;
 }
 
-double family_draw(const ScalingForm *form, const Channels *channels, Random *random, Image *image) {
+double family_draw(UniversalityClass class, const Channels *channels, Random *random, Image *image) {
     *image = (Image){draw_shown(channels->count, random)};
     Traits traits;
     do
         traits = draw_traits(random);
-    while (!draw_image(form, channels, &traits, random, image));
+    while (!draw_image(&forms[class], channels, &traits, random, image));
     return traits.distance;
 }

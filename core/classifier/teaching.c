@@ -16,7 +16,7 @@ enum { DRAWN_AT_ONCE = 64, TESTED_AT_ONCE = IMAGE_BATCH / 2 };
 
 static void course_codec(Codec *codec, Course *course) {
     Bytes labelled = {(const char *)course->labelled, course->labelled_count * sizeof(LabelledImage)};
-    codec_text(codec, &course->teacher);
+    codec_size(codec, &course->teacher, TAUGHT_BY_LABELS);
     codec_block(codec, &course->channels, sizeof course->channels);
     codec_size(codec, &course->members, MAX_MEMBERS);
     codec_size(codec, &course->examples, UINT32_MAX);
@@ -79,9 +79,9 @@ static void draw_example(Member *member, size_t i) {
                                : member_stream(member, RANDOM_FAMILIES, i);
     Image image;
     member->margin[i] = (float)margin_of_distance(
-        course->labelled_count
+        course->teacher == TAUGHT_BY_LABELS
             ? draw_labelled(course, &random, &image)
-            : family_draw(scaling_form(course->teacher), &course->channels, &random, &image));
+            : family_draw(course->teacher, &course->channels, &random, &image));
     image_pack(&image, course->channels.count, member->packed + i * member->image_size);
 }
 

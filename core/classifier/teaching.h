@@ -10,7 +10,7 @@ typedef struct {
 } LabelledImage;
 
 typedef struct {
-    const char *teacher; /* a class that has a scaling form, or TAUGHT_BY_LABELS */
+    size_t teacher; /* as a classifier's */
     Channels channels;
     size_t members, examples, epochs; /* `examples` for each member */
     uint64_t seed;

@@ -1,6 +1,5 @@
 #include "core/classifier/verdict.h"
 
-#include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
 
 enum { MOST_REPLICAS = 32 };
@@ -10,7 +9,7 @@ bool verdict_open(Verdict *verdict, const Studio *studio, Mapper *mapper, Arena 
                   Error *err) {
     SCRATCH(scratch);
     const Chart *chart = studio->chart;
-    *verdict = (Verdict){chart->masses, NEW(arena, Reading, chart->masses), {NAN, NAN}, NAN, NAN, NAN, NAN};
+    *verdict = (Verdict){chart->masses, NEW(arena, Reading, chart->masses), {{NAN, NAN}, NAN, NAN}, NAN, NAN};
     Portrait *portraits = NEW(scratch, Portrait, chart->masses);
     for (size_t m = 0; m < chart->masses; m++)
         portraits[m].mass = m;
@@ -115,14 +114,12 @@ static bool carry(const Court *court, Reading *reading, Error *err) {
         margin.value[portraits[i].fit] = images[i].shown == shown ? found[i].value : NAN;
     reading->carried = true;
     reading->model_error = court->studio->chart->part->resampled ? carried_estimate(&margin).error : NAN;
-    reading->probability = gsl_cdf_ugaussian_P(reading->margin.value / total_error(court, reading));
-    if (isnan(total_error(court, reading)))
-        reading->probability = NAN;
+    reading->probability = erfc(-M_SQRT1_2 * reading->margin.value / total_error(court, reading)) / 2;
     return true;
 }
 
 static bool is_confident(const Court *court, const Reading *reading) {
-    return reading->carried && fabs(reading->margin.value) > CONFIDENT * total_error(court, reading);
+    return reading->label * reading->margin.value > 0 || (reading->carried && fabs(reading->margin.value) > CONFIDENT * total_error(court, reading));
 }
 
 /* Where the margin first passes `level`, on the way from one reading to another; the end if never. */
@@ -166,7 +163,8 @@ static bool locate_flip(const Court *court, size_t low, size_t high, Verdict *ve
                                bending(court, left, mass)),
                  total = hypot(own, model), level = copysign(total, court->seen[low]->margin.value),
                  error = isnan(total) ? NAN : fabs(passage(court, high, low, -level) - passage(court, low, high, level)) / 2;
-    verdict->critical = (Estimate){mass, error};
+    verdict->point.mass = (Estimate){mass, error};
+    verdict->point.first_order_above = court->seen[high]->margin.value > 0;
     verdict->model_error = error * model / total;
     verdict->classifier_error = error * own / total;
     return true;
@@ -177,10 +175,11 @@ static void set_bound(const Court *court, size_t first, size_t last, Verdict *ve
     const Reading *low = court->seen[first], *high = court->seen[last];
     const bool rising = high->margin.value - low->margin.value >
                         CONFIDENT * hypot(total_error(court, low), total_error(court, high));
+    verdict->point.first_order_above = rising;
     if ((low->margin.value > 0) != rising)
-        verdict->above = high->mass;
+        verdict->point.lower = high->mass;
     else
-        verdict->below = low->mass;
+        verdict->point.upper = low->mass;
 }
 
 static bool conclude(const Court *court, Verdict *verdict, Notes *notes, Error *err) {
@@ -202,10 +201,7 @@ static bool conclude(const Court *court, Verdict *verdict, Notes *notes, Error *
     if (flips)
         notes_add(notes, "the classifier's answer flips %zu times, so there is no single critical "
                          "mass; `window` selects the masses around one flip", flips);
-    else if (first == SIZE_MAX)
-        notes_add(notes, "no simulated mass is first order or a crossover by two errors, so there is "
-                         "neither a critical mass nor a bound; larger lattices would tell");
-    else
+    else if (first != SIZE_MAX)
         set_bound(court, first, last, verdict);
     return true;
 }

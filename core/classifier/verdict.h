@@ -3,6 +3,7 @@
 
 #include "core/classifier/classifier.h"
 #include "core/classifier/portrait.h"
+#include "core/transition/critical.h"
 
 typedef struct {
     double mass;
@@ -12,15 +13,15 @@ typedef struct {
     /* Only simulated masses, and those beside the flip, are carried through the model's fits. */
     bool carried;
     double model_error, probability; /* of first order; it allows for both errors */
+    int label; /* the user's: 1 for first order, -1 for a crossover, or 0 */
 } Reading;
 
 typedef struct {
     size_t count;
     Reading *reading; /* one per mass of the chart */
-    /* NaN unless there are masses of either order, each by two errors. */
-    Estimate critical;
+    /* It has a value if there are masses of either order, each by two errors or by its label. */
+    CriticalPoint point;
     double model_error, classifier_error;
-    double above, below; /* the masses that the critical one is known to lie above and below */
 } Verdict;
 
 /* Draws the central fit's images. */
