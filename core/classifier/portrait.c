@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-enum { SITTINGS_PER_TASK = 16, MOST_TASKS = 64, FINE_BINS = 512, MOST_REFUSALS_TOLD = 1 };
+enum { SITTINGS_PER_TASK = 24, MOST_TASKS = 64, FINE_BINS = 512, MOST_REFUSALS_TOLD = 1 };
 #define FINE_REACH 8.0 /* deviations */
+#define SAME_FRAME 0.08 /* widths: the classifier is trained to ignore as much */
 
 bool studio_choose_channels(Studio *studio, Error *err) {
     const Chart *chart = studio->chart;
@@ -23,6 +24,7 @@ bool studio_choose_channels(Studio *studio, Error *err) {
 typedef struct {
     size_t fit;
     double at[MAX_CHANNELS][MAX_PARAMETERS], width[MAX_CHANNELS];
+    Frame central[MAX_CHANNELS];
 } Sitting;
 
 typedef struct {
@@ -45,7 +47,8 @@ static size_t first_sitting(const Input *input, size_t task) {
     return task * (input->sittings.size / sizeof(Sitting)) / input->tasks;
 }
 
-/* Each portrait takes one step per channel for its frame, and then one for its rows. */
+/* A step finds one frame, or once all are known, draws one row. The portraits take turns at each
+ * row, since a model does the costly part of a histogram once for all fits at the same coupling. */
 typedef struct {
     Input input;
     Probe probe;
@@ -119,15 +122,21 @@ static bool find_frame(View *view, double width, Frame *frame, Error *err) {
     return true;
 }
 
-static bool draw_channel(View *view, size_t channel, Portrait *portrait, Error *err) {
+static void share_couplings(const Frame *central, Frame *frame) {
+    if (fmax(fabs(frame->coupling - central->coupling), fabs(frame->width - central->width)) <
+        SAME_FRAME * fabs(central->width)) {
+        frame->coupling = central->coupling;
+        frame->width = central->width;
+    }
+}
+
+static bool draw_row(View *view, size_t channel, size_t row, Portrait *portrait, Error *err) {
     const Frame *frame = &portrait->frame[channel];
     const Axis axis =
         image_axis(&portrait->image, &view->drawing->input.channels, portrait->frame, channel);
-    for (size_t row = 0; row < IMAGE_ROWS; row++) {
-        double weight[FINE_BINS], centre[FINE_BINS];
-        TRY(view_points(view, frame, frame_row_coupling(frame, row), weight, centre, err));
-        image_draw_row(&axis, FINE_BINS, weight, centre, NULL, portrait->image.pixel[channel][row]);
-    }
+    double weight[FINE_BINS], centre[FINE_BINS];
+    TRY(view_points(view, frame, frame_row_coupling(frame, row), weight, centre, err));
+    image_draw_row(&axis, FINE_BINS, weight, centre, NULL, portrait->image.pixel[channel][row]);
     return true;
 }
 
@@ -148,7 +157,7 @@ static bool drawing_start(Bytes bytes, size_t index, Bytes checkpoint, Arena *ar
 }
 
 static size_t drawing_steps(const Drawing *drawing) {
-    return drawing->count * 2 * drawing->input.channels.count;
+    return drawing->count * (1 + IMAGE_ROWS) * drawing->input.channels.count;
 }
 
 static bool excuse(Drawing *drawing, const Sitting *sitting, const Error *err) {
@@ -159,19 +168,21 @@ static bool excuse(Drawing *drawing, const Sitting *sitting, const Error *err) {
 
 static bool drawing_step(void *state, TaskReport *report, Error *err) {
     Drawing *drawing = state;
-    const size_t channels = drawing->input.channels.count, channel = drawing->steps_done % channels,
-                 pass = drawing->steps_done / channels;
-    const Sitting *sitting = &drawing->sittings[pass / 2];
-    Portrait *portrait = &drawing->portraits[pass / 2];
+    const size_t channels = drawing->input.channels.count, i = drawing->steps_done % drawing->count,
+                 channel = drawing->steps_done / drawing->count % channels,
+                 pass = drawing->steps_done / drawing->count / channels;
+    const Sitting *sitting = &drawing->sittings[i];
+    Portrait *portrait = &drawing->portraits[i];
     View view = {drawing, sitting->fit};
     memcpy(view.at, sitting->at[channel], sizeof view.at);
-    if (pass % 2 == 0 && sitting->width[channel] > 0) {
+    if (pass == 0 && sitting->width[channel] > 0) {
         if (find_frame(&view, sitting->width[channel], &portrait->frame[channel], err))
             portrait->image.shown |= 1U << channel;
         else
             TRY(excuse(drawing, sitting, err));
-    } else if (pass % 2 && image_shows(&portrait->image, channel) &&
-               !draw_channel(&view, channel, portrait, err)) {
+        share_couplings(&sitting->central[channel], &portrait->frame[channel]);
+    } else if (pass > 0 && image_shows(&portrait->image, channel) &&
+               !draw_row(&view, channel, pass - 1, portrait, err)) {
         portrait->image = (Image){0};
         TRY(excuse(drawing, sitting, err));
     }
@@ -194,6 +205,7 @@ static const TaskType drawing_task = {"images", drawing_start, drawing_step, dra
 /* A fit that was not asked for a size's transition shares the central fit's. */
 static void plan_sitting(const Studio *studio, const Portrait *portrait, Sitting *sitting) {
     sitting->fit = portrait->fit;
+    memcpy(sitting->central, portrait->frame, sizeof sitting->central);
     for (size_t c = 0; c < studio->channels.count; c++) {
         const Transition *transition = chart_at(studio->chart, portrait->mass, studio->first_size + c);
         if (!transition || (portrait->fit && !image_shows(&portrait->image, c)))

@@ -17,9 +17,9 @@ typedef struct {
 /* Fails if the sizes give no volumes. */
 bool studio_choose_channels(Studio *studio, Error *err) MUST_CHECK;
 
-/* The caller gives `mass`, an index into the chart's, and `fit`; beyond the central fit, also the
- * channels to show. A channel is blank where there is
- * no transition, or the image would reach beyond the couplings that the data supports. */
+/* The caller gives `mass`, an index into the chart's, for the central fit. For another it gives the
+ * central portrait, with `fit` changed. A channel is blank where there is no transition, or the
+ * image would reach beyond the couplings that the data supports. */
 typedef struct {
     size_t mass, fit;
     Image image;

@@ -102,8 +102,10 @@ static bool carry(const Court *court, Reading *reading, Error *err) {
     Portrait *portraits = NEW(scratch, Portrait, margin.fits);
     size_t count = 0;
     for (size_t fit = 1; fit < margin.fits; fit++)
-        if (margin.weight[fit] > 0)
-            portraits[count++] = (Portrait){reading->portrait.mass, fit, {shown}};
+        if (margin.weight[fit] > 0) {
+            portraits[count] = reading->portrait;
+            portraits[count++].fit = fit;
+        }
     TRY(portraits_draw(court->studio, portraits, count, court->mapper, NULL, err));
     Image *images = NEW(scratch, Image, margin.fits);
     Estimate *found = NEW(scratch, Estimate, margin.fits);
