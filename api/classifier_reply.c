@@ -66,7 +66,7 @@ bool add_verdict(json_t *object, const Studio *studio, const Verdict *verdict, E
     SET(object, "error_budget",
         isnan(verdict->point.mass.value)
             ? json_null()
-            : json_pack("{s:o, s:o}", "model", json_number(verdict->model_error), "classifier",
+            : json_pack("{s:o, s:o}", "density", json_number(verdict->model_error), "classifier",
                         json_number(verdict->classifier_error)));
     SET(object, "masses", json_incref(masses));
     SET(object, "curve",

@@ -75,7 +75,7 @@ static CachedModel *start_using(ModelCache *cache, int64_t id, CachedModel *load
 }
 
 bool model_cache_open_any(ModelCache *cache, Db *db, const char *reference, Arena *arena,
-                      OpenModel *opened, Error *err) {
+                          OpenModel *opened, Error *err) {
     SCRATCH(scratch);
     Transaction *tx = BEGIN(db, DB_READ, scratch);
     ModelRow *row;

@@ -70,7 +70,7 @@ static bool open_with_provenance(Call *call, const char *reference, Arena *arena
                                  const char **provenance, Error *err) {
     SCRATCH(scratch);
     return model_cache_open_any(&call->service->models, call->service->db, reference, arena, opened,
-                            err) &&
+                                err) &&
            model_provenance(BEGIN(call->service->db, DB_READ, scratch), opened->row->id, arena,
                             provenance, err);
 }

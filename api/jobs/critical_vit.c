@@ -75,7 +75,8 @@ static bool check_reuse(Service *service, const CriticalProblem *problem, const 
     SCRATCH(scratch);
     OpenModel opened;
     for (const Param *setting = settings + 1; setting->name; setting++)
-        if (json_object_get(spec, setting->name) && !json_is_null(json_object_get(spec, setting->name)))
+        if (json_object_get(spec, setting->name) &&
+            !json_is_null(json_object_get(spec, setting->name)))
             return FAIL(ERROR_INVALID, "%s: a stored `classifier` is not trained again",
                         setting->name);
     TRY(open_stored(service, reference, problem->class, &studio->channels, scratch, &opened, err));
@@ -87,7 +88,7 @@ static bool check_reuse(Service *service, const CriticalProblem *problem, const 
 /* The chart's index of a simulated mass. */
 static bool find_mass(const Chart *chart, double mass, size_t *index, Error *err) {
     for (size_t cell = 0; cell < chart->masses * chart->sizes; cell++)
-        if (chart->simulated[cell] && same_value(chart->mass[*index = cell / chart->sizes], mass))
+        if (chart->simulated[cell] && same_value(chart->mass[ *index = cell / chart->sizes], mass))
             return true;
     return FAIL(ERROR_INVALID, "labels: %s=%.10g is not one of the simulated masses in use",
                 chart->schema->parameter[chart->mass_parameter].name, mass);
@@ -159,8 +160,8 @@ static bool check(Service *service, const CriticalProblem *problem, const void *
     return true;
 }
 
-static bool gather_labelled(const Chart *chart, const Labels *labels, Verdict *verdict, Arena *arena,
-                            Course *course, Error *err) {
+static bool gather_labelled(const Chart *chart, const Labels *labels, Verdict *verdict,
+                            Arena *arena, Course *course, Error *err) {
     int *label = NEW(arena, int, chart->masses);
     LabelledImage *labelled = NEW(arena, LabelledImage, chart->masses);
     TRY(read_labels(chart, labels, label, err) && find_gap(labels, course, err));
@@ -201,13 +202,14 @@ static void warn(const Studio *studio, const Verdict *verdict, const Classifier 
     for (const Reading *r = verdict->reading; r < verdict->reading + verdict->count; r++)
         if (r->simulated && isnan(r->probability))
             notes_add(notes, "%s",
-                      r->carried ? "some masses have no probability: too many of the model's refits "
-                                   "give no image there"
-                                 : "some masses have no probability: an image needs a transition on "
-                                   "two sizes");
+                      r->carried
+                          ? "some masses have no probability: too many of the model's refits "
+                            "give no image there"
+                          : "some masses have no probability: an image needs a transition on "
+                            "two sizes");
     if (classifier->teacher == TAUGHT_BY_LABELS)
-        notes_add(notes, "the classifier knows only its labels: it flips about halfway between the "
-                         "nearest labelled masses, and its error is right only if the labels are");
+        notes_add(notes, "the classifier knows only its labels, so am_c is no surer than the gap "
+                         "between the nearest labelled masses");
 }
 
 static bool run(Job *job, const CriticalProblem *problem, const void *bound, CriticalPoint *point,

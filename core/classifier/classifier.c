@@ -101,7 +101,8 @@ Tensor *classifier_apply(const Transformer *network, Tape *tape, const uint8_t *
                                  p % PATCHES_ACROSS * PATCH_COLUMNS,
                          place[2] = {channel + pixel, channel + CHANNEL_PIXELS - 1 - pixel};
             for (size_t e = 0; e < IMAGE_BATCH; e++)
-                *out++ = ((float)packed[e][place[mirrored[e]]] - TYPICAL_LEVEL) * (1 / LEVEL_SPREAD);
+                *out++ =
+                    ((float)packed[e][place[mirrored[e]]] - TYPICAL_LEVEL) * (1 / LEVEL_SPREAD);
         }
     }
     return transformer_apply(network, tape, patches);
@@ -122,8 +123,9 @@ bool member_judge(const Transformer *network, Tape *tape, const uint8_t *packed,
     const float *centre = matrix_from(outputs->value, MARGIN_CENTRE).data,
                 *log_scale = matrix_from(outputs->value, MARGIN_LOG_SCALE).data;
     for (size_t i = 0; i < count; i++)
-        margins[i] = (Estimate){(centre[2 * i] + centre[2 * i + 1]) / 2,
-                                exp((log_scale[2 * i] + log_scale[2 * i + 1]) / 2.0) * M_PI / sqrt(3)};
+        margins[i] =
+            (Estimate){(centre[2 * i] + centre[2 * i + 1]) / 2,
+                       exp((log_scale[2 * i] + log_scale[2 * i + 1]) / 2.0) * M_PI / sqrt(3)};
     return true;
 }
 
@@ -133,7 +135,8 @@ Estimate members_combine(const Estimate *margins, size_t members) {
     for (size_t m = 0; m < members; m++)
         mean += margins[m].value / count;
     for (size_t m = 0; m < members; m++)
-        variance += square(margins[m].error) / count + square(margins[m].value - mean) / (count - 1);
+        variance +=
+            square(margins[m].error) / count + square(margins[m].value - mean) / (count - 1);
     return (Estimate){mean, sqrt(variance)};
 }
 

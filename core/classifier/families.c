@@ -18,8 +18,12 @@ typedef struct {
 /* The Ising potential is Tsypin and Bloete's (y - 1)^2 (0.158 y + 0.776), with y = (m / m_0)^2. */
 #define ISING_Y 0.7779
 static const ScalingForm forms[UNIVERSALITY_CLASSES] = {
-    [CLASS_ISING_3D] = {1.5874 / 3, 2.4819 / 3, 0.83 / 3, 0.5,
-     {-1.394 * ISING_Y, 0.46 * ISING_Y *ISING_Y, 0.158 * ISING_Y *ISING_Y *ISING_Y}},
+    [CLASS_ISING_3D] = {1.5874 / 3,
+                        2.4819 / 3,
+                        0.83 / 3,
+                        0.5,
+                        {-1.394 * ISING_Y, 0.46 * ISING_Y *ISING_Y,
+                         0.158 * ISING_Y *ISING_Y *ISING_Y}},
     [CLASS_MEAN_FIELD] = {0.5, 0.75, 0.5, 0.25, {0, 0.114237, 0}},
 };
 
@@ -53,7 +57,8 @@ static double about_zero(Random *random, double deviation) {
 
 static Traits draw_traits(Random *random) {
     const double reach = log_between(random, 0.7, 10), corrections = log_between(random, 0.4, 2);
-    Traits t = {.distance = clamp(about_zero(random, reach), -FARTHEST_DISTANCE, FARTHEST_DISTANCE)};
+    Traits t = {.distance =
+                    clamp(about_zero(random, reach), -FARTHEST_DISTANCE, FARTHEST_DISTANCE)};
     t.bend = between(random, -0.3, 0.3);
     t.knee = log_between(random, 0.1, 2);
     t.shift = about_zero(random, 0.15 * corrections);
@@ -105,7 +110,8 @@ static double reach_of(const Potential *potential) {
 
 static void add_ripples(double size, Random *random, Mixture *mixture) {
     for (int k = 1; k <= RIPPLES; k++) {
-        const float height = (float)about_zero(random, size), phase = (float)between(random, 0, 2 * M_PI),
+        const float height = (float)about_zero(random, size),
+                    phase = (float)between(random, 0, 2 * M_PI),
                     rate = (float)(between(random, 4, 6) * k / NODES);
         for (int n = 0; n < NODES; n++)
             mixture->log_weight[n] += height * cosf(phase + rate * (float)n);
@@ -116,10 +122,11 @@ static void build_mixture(const ScalingForm *form, const Traits *t, double volum
                           Random *random, Mixture *mixture) {
     const double even = pow(volume, -form->even_decay), odd = pow(volume, -form->odd_decay),
                  mixing = pow(volume, form->thermal_power - form->field_power),
-                 order = pow(volume, form->field_power - 1), unit = order * exp(t->amplitude * even),
-                 background = t->background / sqrt(volume),
+                 order = pow(volume, form->field_power - 1),
+                 unit = order * exp(t->amplitude * even), background = t->background / sqrt(volume),
                  distance = t->distance * pow(volume / largest, form->thermal_power);
-    const Potential potential = {form, distance * (1 + t->bend * tanh(distance / 4)) + t->shift * even,
+    const Potential potential = {form,
+                                 distance * (1 + t->bend * tanh(distance / 4)) + t->shift * even,
                                  t->knee, t->stiffening * even};
     mixture->reach = reach_of(&potential);
     mixture->drift = t->background_response * square(background) / unit;
@@ -221,13 +228,15 @@ static bool draw_image(const ScalingForm *form, const Channels *channels, const 
         for (size_t row = 0; row < IMAGE_ROWS; row++) {
             double weight[NODES], centre[NODES];
             weigh(&mixtures[c], frame_row_coupling(&frames[c], row), weight, centre);
-            image_draw_row(&axis, NODES, weight, centre, mixtures[c].variance, image->pixel[c][row]);
+            image_draw_row(&axis, NODES, weight, centre, mixtures[c].variance,
+                           image->pixel[c][row]);
         }
     }
     return true;
 }
 
-double family_draw(UniversalityClass class, const Channels *channels, Random *random, Image *image) {
+double family_draw(UniversalityClass class, const Channels *channels, Random *random,
+                   Image *image) {
     *image = (Image){draw_shown(channels->count, random)};
     Traits traits;
     do

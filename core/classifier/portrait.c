@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum { SITTINGS_PER_TASK = 24, MOST_TASKS = 64, FINE_BINS = 512, MOST_REFUSALS_TOLD = 1 };
-#define FINE_REACH 8.0 /* deviations */
+#define FINE_REACH 8.0  /* deviations */
 #define SAME_FRAME 0.08 /* widths: the classifier is trained to ignore as much */
 
 bool studio_choose_channels(Studio *studio, Error *err) {
@@ -207,11 +207,13 @@ static void plan_sitting(const Studio *studio, const Portrait *portrait, Sitting
     sitting->fit = portrait->fit;
     memcpy(sitting->central, portrait->frame, sizeof sitting->central);
     for (size_t c = 0; c < studio->channels.count; c++) {
-        const Transition *transition = chart_at(studio->chart, portrait->mass, studio->first_size + c);
+        const Transition *transition =
+            chart_at(studio->chart, portrait->mass, studio->first_size + c);
         if (!transition || (portrait->fit && !image_shows(&portrait->image, c)))
             continue;
         const Carried *carried = &transition->quantity[BY_SKEWNESS];
-        const double coupling = carried->value[carried->weight[portrait->fit] > 0 ? portrait->fit : 0];
+        const double coupling =
+            carried->value[carried->weight[portrait->fit] > 0 ? portrait->fit : 0];
         if (isnan(coupling))
             continue;
         memcpy(sitting->at[c], transition->at, sizeof transition->at);

@@ -15,7 +15,8 @@ enum { DRAWN_AT_ONCE = 64, TESTED_AT_ONCE = IMAGE_BATCH / 2 };
 #define LABELLED_PIXEL_NOISE 0.01
 
 static void course_codec(Codec *codec, Course *course) {
-    Bytes labelled = {(const char *)course->labelled, course->labelled_count * sizeof(LabelledImage)};
+    Bytes labelled = {(const char *)course->labelled,
+                      course->labelled_count * sizeof(LabelledImage)};
     codec_size(codec, &course->teacher, TAUGHT_BY_LABELS);
     codec_block(codec, &course->channels, sizeof course->channels);
     codec_size(codec, &course->members, MAX_MEMBERS);
@@ -184,7 +185,8 @@ static bool member_step(void *state, TaskReport *report, Error *err) {
         for (size_t i = 0; i < DRAWN_AT_ONCE && member->drawn < member->count; i++)
             draw_example(member, member->drawn++);
     } else {
-        TRY(trainer->steps_done < steps ? trainer_step(trainer, report, err) : take_test(member, err));
+        TRY(trainer->steps_done < steps ? trainer_step(trainer, report, err)
+                                        : take_test(member, err));
     }
     report->progress = drawing_share * (double)member->drawn / (double)member->count +
                        (1 - drawing_share) * (double)trainer->steps_done / (double)steps;

@@ -5,11 +5,12 @@
 enum { MOST_REPLICAS = 32 };
 #define CONFIDENT 2.0 /* errors */
 
-bool verdict_open(Verdict *verdict, const Studio *studio, Mapper *mapper, Arena *arena, Notes *notes,
-                  Error *err) {
+bool verdict_open(Verdict *verdict, const Studio *studio, Mapper *mapper, Arena *arena,
+                  Notes *notes, Error *err) {
     SCRATCH(scratch);
     const Chart *chart = studio->chart;
-    *verdict = (Verdict){chart->masses, NEW(arena, Reading, chart->masses), {{NAN, NAN}, NAN, NAN}, NAN, NAN};
+    *verdict = (Verdict){
+        chart->masses, NEW(arena, Reading, chart->masses), {{NAN, NAN}, NAN, NAN}, NAN, NAN};
     Portrait *portraits = NEW(scratch, Portrait, chart->masses);
     for (size_t m = 0; m < chart->masses; m++)
         portraits[m].mass = m;
@@ -88,8 +89,9 @@ static bool plan_margin(const Court *court, const Reading *reading, Arena *arena
 
 /* Without replicas, only the classifier's error is known. */
 static double total_error(const Court *court, const Reading *reading) {
-    return court->studio->chart->part->resampled ? hypot(reading->margin.error, reading->model_error)
-                                                 : reading->margin.error;
+    return court->studio->chart->part->resampled
+               ? hypot(reading->margin.error, reading->model_error)
+               : reading->margin.error;
 }
 
 static bool carry(const Court *court, Reading *reading, Error *err) {
@@ -115,16 +117,21 @@ static bool carry(const Court *court, Reading *reading, Error *err) {
     for (size_t i = 0; i < count; i++)
         margin.value[portraits[i].fit] = images[i].shown == shown ? found[i].value : NAN;
     reading->carried = true;
-    reading->model_error = court->studio->chart->part->resampled ? carried_estimate(&margin).error : NAN;
-    reading->probability = erfc(-M_SQRT1_2 * reading->margin.value / total_error(court, reading)) / 2;
+    reading->model_error =
+        court->studio->chart->part->resampled ? carried_estimate(&margin).error : NAN;
+    reading->probability =
+        erfc(-M_SQRT1_2 * reading->margin.value / total_error(court, reading)) / 2;
     return true;
 }
 
 static bool is_confident(const Court *court, const Reading *reading) {
-    return reading->label * reading->margin.value > 0 || (reading->carried && fabs(reading->margin.value) > CONFIDENT * total_error(court, reading));
+    return reading->label * reading->margin.value > 0 ||
+           (reading->carried &&
+            fabs(reading->margin.value) > CONFIDENT * total_error(court, reading));
 }
 
-/* Where the margin first passes `level`, on the way from one reading to another; the end if never. */
+/* Where the margin first passes `level`, on the way from one reading to another; the end if never.
+ */
 static double passage(const Court *court, size_t from, size_t to, double level) {
     for (size_t i = from, next; i != to; i = next) {
         next = to > from ? i + 1 : i - 1;
@@ -144,10 +151,19 @@ static double bending(const Court *court, size_t left, double mass) {
     for (size_t i = left ? left - 1 : left + 2; i <= left + 2 && i < court->count; i += 3) {
         const Reading *c = court->seen[i];
         const double curvature =
-            ((c->margin.value - a->margin.value) / (c->mass - a->mass) - slope) / (c->mass - b->mass);
+            ((c->margin.value - a->margin.value) / (c->mass - a->mass) - slope) /
+            (c->mass - b->mass);
         largest = fmax(largest, fabs(curvature * (mass - a->mass) * (mass - b->mass)));
     }
     return largest;
+}
+
+/* The rms distance to a critical mass that may lie anywhere between two labels; NaN without them.
+ */
+static double labels_doubt(const Reading *low, const Reading *high, double mass) {
+    return low->label && high->label
+               ? hypot((high->mass - low->mass) / sqrt(12), mass - (low->mass + high->mass) / 2)
+               : NAN;
 }
 
 /* Between two confident readings of opposite order. The error is half the range of masses over
@@ -164,11 +180,15 @@ static bool locate_flip(const Court *court, size_t low, size_t high, Verdict *ve
                  model = hypot(a->model_error + way * (b->model_error - a->model_error),
                                bending(court, left, mass)),
                  total = hypot(own, model), level = copysign(total, court->seen[low]->margin.value),
-                 error = isnan(total) ? NAN : fabs(passage(court, high, low, -level) - passage(court, low, high, level)) / 2;
-    verdict->point.mass = (Estimate){mass, error};
-    verdict->point.first_order_above = court->seen[high]->margin.value > 0;
+                 error = isnan(total) ? NAN
+                                      : fabs(passage(court, high, low, -level) -
+                                             passage(court, low, high, level)) /
+                                            2;
     verdict->model_error = error * model / total;
-    verdict->classifier_error = error * own / total;
+    verdict->classifier_error =
+        fmax(error * own / total, labels_doubt(court->seen[low], court->seen[high], mass));
+    verdict->point.mass = (Estimate){mass, hypot(verdict->model_error, verdict->classifier_error)};
+    verdict->point.first_order_above = court->seen[high]->margin.value > 0;
     return true;
 }
 
@@ -201,8 +221,10 @@ static bool conclude(const Court *court, Verdict *verdict, Notes *notes, Error *
     if (flips == 1)
         return locate_flip(court, low, high, verdict, err);
     if (flips)
-        notes_add(notes, "the classifier's answer flips %zu times, so there is no single critical "
-                         "mass; `window` selects the masses around one flip", flips);
+        notes_add(notes,
+                  "the classifier's answer flips %zu times, so there is no single critical "
+                  "mass; `window` selects the masses around one flip",
+                  flips);
     else if (first != SIZE_MAX)
         set_bound(court, first, last, verdict);
     return true;

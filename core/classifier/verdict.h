@@ -13,7 +13,7 @@ typedef struct {
     /* Only simulated masses, and those beside the flip, are carried through the model's fits. */
     bool carried;
     double model_error, probability; /* of first order; it allows for both errors */
-    int label; /* the user's: 1 for first order, -1 for a crossover, or 0 */
+    int label;                       /* the user's: 1 for first order, -1 for a crossover, or 0 */
 } Reading;
 
 typedef struct {
@@ -25,8 +25,8 @@ typedef struct {
 } Verdict;
 
 /* Draws the central fit's images. */
-bool verdict_open(Verdict *verdict, const Studio *studio, Mapper *mapper, Arena *arena, Notes *notes,
-                  Error *err) MUST_CHECK;
+bool verdict_open(Verdict *verdict, const Studio *studio, Mapper *mapper, Arena *arena,
+                  Notes *notes, Error *err) MUST_CHECK;
 
 bool verdict_reach(Verdict *verdict, const Studio *studio, const Classifier *classifier,
                    Mapper *mapper, Notes *notes, Error *err) MUST_CHECK;

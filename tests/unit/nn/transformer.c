@@ -43,8 +43,8 @@ static bool loss_of(Operation *operation, size_t own, const float *block, float 
                        loss, err);
 }
 
-/* The loss is rounded to about 1e-6, so a difference over 2 x step is good to 2e-6 / step. A kink of
- * ReLU may fall inside a step, so a shorter one may agree instead. */
+/* The loss is rounded to about 1e-6, so a difference over 2 x step is good to 2e-6 / step. A kink
+ * of ReLU may fall inside a step, so a shorter one may agree instead. */
 static bool check_gradient(Operation *operation, size_t own, double size, Error *err) {
     SCRATCH(arena);
     const size_t count = own + INPUTS + FEATURES + 1;
