@@ -206,7 +206,7 @@ static unsigned draw_shown(size_t channels, Random *random) {
 /* False if a volume has no transition to centre the image on. */
 static bool draw_image(const ScalingForm *form, const Channels *channels, const Traits *traits,
                        Random *random, Image *image) {
-    Mixture mixtures[MAX_CHANNELS];
+    Mixture mixtures[MAX_CHANNELS] = {0};
     Frame frames[MAX_CHANNELS];
     Error ignored;
     for (size_t c = 0; c < channels->count; c++) {

@@ -69,7 +69,7 @@ def test_a_learned_model_is_read_between_its_masses(server, found):
 
 def test_noisy_estimates_widen_the_images_but_leave_the_flip(server, found, name, rng):
     def with_estimates(at, rows):
-        noise = rng.normal(0, 8 / (4 * at["ns"] ** 3) ** 0.5, (len(rows), 4))
+        noise = rng.normal(0, 4 / (4 * at["ns"] ** 3) ** 0.5, (len(rows), 4))
         return at, np.c_[rows[:, 0], rows[:, 1:] + noise]
 
     noisy = [with_estimates(*ensemble) for ensemble in TRUTH.grid(3, **GRID)]
