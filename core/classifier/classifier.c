@@ -12,6 +12,7 @@ enum { PATCHES_ACROSS = IMAGE_COLUMNS / PATCH_COLUMNS, PATCHES = CHANNEL_PIXELS 
 #define TYPICAL_LEVEL 45.0f
 #define LEVEL_SPREAD 40.0f
 #define SAME_RATIO 0.01
+#define LOGISTIC_DEVIATION (M_PI / sqrt(3)) /* in units of its scale */
 
 void classifier_build_network(size_t channels, Transformer *network) {
     transformer_build(network, &(TransformerShape){.patches = PATCHES,
@@ -125,7 +126,7 @@ bool member_judge(const Transformer *network, Tape *tape, const uint8_t *packed,
     for (size_t i = 0; i < count; i++)
         margins[i] =
             (Estimate){(centre[2 * i] + centre[2 * i + 1]) / 2,
-                       exp((log_scale[2 * i] + log_scale[2 * i + 1]) / 2.0) * M_PI / sqrt(3)};
+                       exp((log_scale[2 * i] + log_scale[2 * i + 1]) / 2.0) * LOGISTIC_DEVIATION};
     return true;
 }
 
@@ -138,6 +139,10 @@ Estimate members_combine(const Estimate *margins, size_t members) {
         variance +=
             square(margins[m].error) / count + square(margins[m].value - mean) / (count - 1);
     return (Estimate){mean, sqrt(variance)};
+}
+
+double margin_probability(Estimate margin) {
+    return 1 / (1 + exp(-LOGISTIC_DEVIATION * margin.value / margin.error));
 }
 
 bool classifier_judge(const Classifier *classifier, const Image *images, size_t count,

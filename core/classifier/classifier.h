@@ -45,6 +45,9 @@ bool classifier_suits(const Classifier *classifier, const Channels *channels);
 bool classifier_judge(const Classifier *classifier, const Image *images, size_t count,
                       Estimate *margins, Error *err) MUST_CHECK;
 
+/* Of first order. The margin is logistic, as in training. */
+double margin_probability(Estimate margin);
+
 /* What follows is for training. */
 
 void classifier_build_network(size_t channels, Transformer *network);

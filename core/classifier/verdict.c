@@ -3,7 +3,8 @@
 #include <gsl/gsl_statistics_double.h>
 
 enum { MOST_REPLICAS = 32 };
-#define CONFIDENT 2.0 /* errors */
+#define CONFIDENT 2.0     /* errors */
+#define SCALING_SHIFT 0.5 /* widths: field mixing moves a transition by up to this */
 
 bool verdict_open(Verdict *verdict, const Studio *studio, Mapper *mapper, Arena *arena,
                   Notes *notes, Error *err) {
@@ -42,7 +43,32 @@ static const Carried *kurtosis_of(const Studio *studio, const Reading *reading) 
                 ->quantity[AT_KURTOSIS];
 }
 
-static bool judge_central(Court *court, Verdict *verdict, Error *err) {
+/* Images are centred, so the classifier cannot see a size whose transition lies apart from the
+ * largest one's. That is a correction to scaling, odd in the order parameter. The even one, which
+ * passes for a margin, may be as large. */
+static double scaling_doubt(const Studio *studio, const Portrait *portrait) {
+    double largest = NAN, doubt = 0;
+    for (size_t c = studio->channels.count; c-- > 0;) {
+        const Frame *frame = &portrait->frame[c];
+        if (!image_shows(&portrait->image, c))
+            continue;
+        largest = isnan(largest) ? frame->coupling : largest;
+        doubt = fmax(doubt, fabs((frame->coupling - largest) / frame->width) - SCALING_SHIFT);
+    }
+    return doubt;
+}
+
+static void allow_for_small_sizes(const Studio *studio, Reading *reading, Notes *notes) {
+    const double doubt = scaling_doubt(studio, &reading->portrait);
+    if (doubt > reading->margin.error)
+        notes_add(notes,
+                  "the transitions of different sizes lie further apart than finite-size "
+                  "scaling allows, so the errors were widened; the smallest lattices are too "
+                  "small, and `sizes` leaves them out");
+    reading->margin.error = hypot(reading->margin.error, doubt);
+}
+
+static bool judge_central(Court *court, Verdict *verdict, Notes *notes, Error *err) {
     SCRATCH(scratch);
     double *margin = NEW(scratch, double, verdict->count),
            *kurtosis = NEW(scratch, double, verdict->count);
@@ -53,6 +79,8 @@ static bool judge_central(Court *court, Verdict *verdict, Error *err) {
         TRY(classifier_judge(court->classifier, &r->portrait.image, 1, &r->margin, err));
         if (!isfinite(r->margin.value) || !isnormal(r->margin.error))
             return FAIL(ERROR_INVALID, "the classifier gives no finite answer");
+        if (court->classifier->teacher != TAUGHT_BY_LABELS)
+            allow_for_small_sizes(court->studio, r, notes);
         court->seen[court->count++] = r;
         margin[paired] = r->margin.value;
         kurtosis[paired] = kurtosis_of(court->studio, r)->value[0];
@@ -63,6 +91,14 @@ static bool judge_central(Court *court, Verdict *verdict, Error *err) {
     return true;
 }
 
+/* The misfit of the kurtosis is set by far tails, which images do not show. So the density's limits
+ * it: near a critical point, a relative change of the density moves the kurtosis by twice that at
+ * most. */
+static double kurtosis_misfit(const Studio *studio, const Reading *reading) {
+    return fmin(kurtosis_of(studio, reading)->misfit,
+                2 * studio->chart->part->evidence.misfit[studio->column].density);
+}
+
 /* A fit counts as much as it does for any size in the image. */
 static bool plan_margin(const Court *court, const Reading *reading, Arena *arena, Carried *margin,
                         Error *err) {
@@ -70,7 +106,7 @@ static bool plan_margin(const Court *court, const Reading *reading, Arena *arena
     const ModelPart *part = studio->chart->part;
     TRY(carried_new(part->fits, arena, margin, err));
     margin->value[0] = reading->margin.value;
-    margin->misfit = fmax(0, court->margin_per_kurtosis * kurtosis_of(studio, reading)->misfit);
+    margin->misfit = fmax(0, court->margin_per_kurtosis * kurtosis_misfit(studio, reading));
     for (size_t fit = 1, replicas = 0; fit < part->fits; fit++) {
         for (size_t c = 0; c < studio->channels.count; c++)
             if (image_shows(&reading->portrait.image, c))
@@ -120,7 +156,7 @@ static bool carry(const Court *court, Reading *reading, Error *err) {
     reading->model_error =
         court->studio->chart->part->resampled ? carried_estimate(&margin).error : NAN;
     reading->probability =
-        erfc(-M_SQRT1_2 * reading->margin.value / total_error(court, reading)) / 2;
+        margin_probability((Estimate){reading->margin.value, total_error(court, reading)});
     return true;
 }
 
@@ -235,7 +271,7 @@ bool verdict_reach(Verdict *verdict, const Studio *studio, const Classifier *cla
     SCRATCH(scratch);
     Court court = {studio, classifier, mapper, 0, NEW(scratch, Reading *, verdict->count)};
     const Mapper whole = *mapper;
-    TRY(judge_central(&court, verdict, err));
+    TRY(judge_central(&court, verdict, notes, err));
     const double shares = (double)court.count + 1;
     for (size_t i = 0; i < court.count; i++) {
         mapper_narrow(mapper, &whole, (double)i / shares, (double)(i + 1) / shares);

@@ -78,6 +78,16 @@ def test_noisy_estimates_widen_the_images_but_leave_the_flip(server, found, name
     assert_finds(classify(server, name, classifier="order-vit"), TRUTH.am_c)
 
 
+def test_a_lattice_outside_the_scaling_region_widens_the_errors(server, found, name):
+    def displaced(at):
+        return {**at, "beta": at["beta"] - 2 * TRUTH.width(at["am"], 8) * (at["ns"] == 8)}
+
+    reweight(server, name, [(displaced(at), rows) for at, rows in TRUTH.grid(3, **GRID)])
+    doubtful = classify(server, name, classifier="order-vit")
+    assert doubtful["am_c"] is None and "too small" in doubtful["warnings"][0]
+    assert not any("too small" in warning for warning in found["warnings"])
+
+
 def test_units_and_signs_do_not_matter(server, found, name):
     changed = [
         ({**at, "beta": -at["beta"] / 4, "am": 1 - at["am"]}, rows * [-4, -50] + [0, 7])

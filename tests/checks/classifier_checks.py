@@ -23,9 +23,9 @@ def classify_timed(server, report, name, model, **spec):
     return job["result"]
 
 
-def train_landau(server, landau, seed, method="microcanonical", **grid):
+def train_landau(server, landau, seed, training=(), **grid):
     server.create("landau", landau.grid(seed, **grid), action="wilson")
-    server.run("train", dataset="landau", method=method)
+    server.run("train", dataset="landau", **dict(training))
     server.call("DELETE", "/v1/datasets/landau")
 
 
@@ -88,8 +88,9 @@ def vit_variety(server, report):
 
 def vit_methods(server, report):
     spec = {"universality": "mean-field"}
-    for method in ("reweight", "maf"):
-        train_landau(server, STANDARD, 1, method)
+    flow = {"blocks": 2, "hidden": [32, 32], "epochs": 10, "learning_rate": 0.005, "replicas": 4}
+    for method, training in (("reweight", {}), ("spline", flow)):
+        train_landau(server, STANDARD, 1, {"method": method, **training})
         found = classify(server, "landau", **spec)["am_c"]
         report.add(f"vit, {method}: am_c", found["value"])
         report.add(f"vit, {method}: its error", found["error"])
@@ -106,15 +107,15 @@ def vit_ising(server, report):
 
 
 def vit_qcd(server, report):
-    """These lattices are too small to show first order."""
+    """These lattices are too small to tell the order at the light masses."""
     server.import_example()
     server.run("train", dataset="nf4")
     found = classify(server, "nf4")
     report.add("vit, QCD: gives a value", found["am_c"] is not None, at_most=0)
-    report.add("vit, QCD: upper bound on am_c", found["bounds"]["upper"], at_least=0.05)
+    report.add("vit, QCD: upper bound on am_c", found["bounds"]["upper"], at_least=0.1)
     for mass in found["masses"]:
         name = f"vit, QCD: probability of first order at am = {mass['mass']}"
-        report.add(name, mass["probability"], at_most=0.975)
+        report.add(name, mass["probability"], 0.025 if mass["mass"] < 0.1 else 0, 0.975)
 
 
 CHECKS = [vit_landau, vit_variety, vit_methods, vit_ising, vit_qcd]
