@@ -179,8 +179,9 @@ static bool store_success(Job *job, double cpu_seconds, Error *err) {
     if (job->model.name) {
         int64_t version;
         TRY(model_add(tx, &job->model, &version, err));
-        SET(job->result, "model", json_string(job->model.name));
-        SET(job->result, "version", json_integer(version));
+        json_t *identity = job->model_identity ? job->model_identity : job->result;
+        SET(identity, "model", json_string(job->model.name));
+        SET(identity, "version", json_integer(version));
     }
     TRY(!job->publish || job->publish(job, tx, job->publication, err));
     SET(job->result, "warnings", json_warnings(&job->notes));

@@ -19,6 +19,7 @@ typedef struct Job {
     json_t *result;
     Notes notes;
     NewModel model;
+    json_t *model_identity; /* the part of the result that names it, if not the result itself */
     /* Optional: stores more within the transaction of the job's success, so exactly once. */
     bool (*publish)(struct Job *job, Transaction *tx, void *publication, Error *err);
     void *publication;

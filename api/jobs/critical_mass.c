@@ -3,9 +3,10 @@
 
 #include "api/statistics_reply.h"
 
-static const Alternative *const critical_methods[] = {&kurtosis_method.choice, NULL};
+static const Alternative *const critical_methods[] = {&kurtosis_method.choice, &vit_method.choice,
+                                                      NULL};
 
-static const char *const class_names[] = {"ising-3d", "mean-field", NULL};
+const char *const class_names[] = {"ising-3d", "mean-field", NULL};
 
 static const Param exponent_fields[] = {
     {PARAM(Universality, kurtosis, PARAM_REAL), "At the critical point.", 1.01, 2.99},

@@ -18,6 +18,7 @@ typedef struct {
 } ChartChoice;
 
 extern const Param chart_fields[];
+extern const char *const class_names[]; /* indexed by UniversalityClass, ended by NULL */
 
 typedef struct {
     OpenModel opened;

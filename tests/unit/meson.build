@@ -1,9 +1,11 @@
 unit_sources = files(
   'base/codec.c',
+  'classifier/classifier.c',
   'db/db.c',
   'density/model.c',
   'lattice/theories.c',
   'nn/flow.c',
+  'nn/transformer.c',
   'sampler/samplers.c',
   'simd/kernels.c',
   'stats/chain.c',
