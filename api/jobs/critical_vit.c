@@ -2,6 +2,7 @@
 #include "api/classifier_reply.h"
 #include "api/jobs/critical_mass.h"
 #include "core/classifier/teaching.h"
+#include "core/transition/kurtosis.h"
 
 typedef struct {
     Reals first_order, crossover;
@@ -212,6 +213,30 @@ static void warn(const Studio *studio, const Verdict *verdict, const Classifier 
                          "between the nearest labelled masses");
 }
 
+/* The classifier takes the class on trust, so the kurtosis tests it. */
+static bool test_class(const CriticalProblem *problem, CriticalPoint *point, Notes *notes,
+                       Error *err) {
+    SCRATCH(scratch);
+    KurtosisAnalysis analysis;
+    if (isnan(point->mass.value) || !problem->chart.part->resampled)
+        return true;
+    TRY(kurtosis_analyse(&problem->chart, &problem->universality, 0, scratch, &analysis, NULL,
+                         err));
+    const Estimate other = analysis.point.mass;
+    const double pull =
+        fabs(point->mass.value - other.value) / hypot(point->mass.error, other.error);
+    if (analysis.class_rejected) {
+        notes_add(notes, "the kurtosis contradicts the class that the classifier assumes, so only "
+                         "its own bounds are given; check `universality`");
+        *point = analysis.point;
+    } else if (pull > 2) {
+        notes_add(notes,
+                  "am_c differs from that of the kurtosis fit by %.1f errors; check `universality`",
+                  pull);
+    }
+    return true;
+}
+
 static bool run(Job *job, const CriticalProblem *problem, const void *bound, CriticalPoint *point,
                 Error *err) {
     SCRATCH(scratch);
@@ -240,6 +265,8 @@ static bool run(Job *job, const CriticalProblem *problem, const void *bound, Cri
     TRY(verdict_reach(&verdict, &studio, opened.classifier, job->mapper, &job->notes, err));
     warn(&studio, &verdict, opened.classifier, &job->notes);
     *point = verdict.point;
+    TRY(opened.classifier->teacher == TAUGHT_BY_LABELS ||
+        test_class(problem, point, &job->notes, err));
     SET(job->result, "classifier", json_incref(described));
     return add_classifier(described, opened.classifier, err) &&
            add_verdict(job->result, &studio, &verdict, err);

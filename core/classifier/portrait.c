@@ -200,7 +200,7 @@ static bool drawing_save(void *state, Buffer *output, Error *err) {
     return buffer_check(output, err);
 }
 
-static const TaskType drawing_task = {"images", drawing_start, drawing_step, drawing_save};
+const TaskType drawing_task = {"images", drawing_start, drawing_step, drawing_save};
 
 /* A fit that was not asked for a size's transition shares the central fit's. */
 static void plan_sitting(const Studio *studio, const Portrait *portrait, Sitting *sitting) {

@@ -207,7 +207,7 @@ static bool member_save(void *state, Buffer *output, Error *err) {
     return codec_finish(&codec, err);
 }
 
-static const TaskType member_task = {"classifier", member_start, member_step, member_save};
+const TaskType member_task = {"classifier", member_start, member_step, member_save};
 
 static HeldOut grade(const Bytes *outputs, size_t members) {
     HeldOut result = {0};

@@ -184,6 +184,7 @@ static void conclude(KurtosisAnalysis *analysis, Notes *notes) {
                   "the scaling form does not fit in any window (chi^2 = %.3g for %.2g degrees of "
                   "freedom); check `universality`",
                   best->chi_square, scaling_freedom(best));
+        analysis->class_rejected = true;
         return;
     }
     const bool above_lightest = mass.value - 2 * mass.error > data->lightest ||
@@ -222,8 +223,14 @@ bool kurtosis_analyse(const Chart *chart, const Universality *universality, size
         TRY(fit_choices(analysis, order, mass, err));
         mass = average_mass(analysis);
     }
-    if (isnan(mass))
+    if (isnan(mass)) {
+        analysis->class_rejected = !isnan(analysis->point.lower) && !isnan(analysis->point.upper) &&
+                                   analysis->data.count > 2 * HIGHEST_ORDER;
+        if (analysis->class_rejected)
+            notes_add(notes, "the masses bracket a critical point, but no fit of the scaling form "
+                             "is sound; check `universality`");
         return true;
+    }
     analysis->mass.value[0] = mass;
     TRY(carry(analysis, chart->part, arena, err));
     TRY(add_choices(analysis, err));

@@ -15,6 +15,7 @@ typedef struct {
     Carried mass;     /* their average, bracketed or not; its misfit includes their scatter */
     double statistical_error, model_error, choice_error;
     CriticalPoint point;
+    bool class_rejected; /* the data contradicts the universality class */
 } KurtosisAnalysis;
 
 /* Fails for a model without errors. The chart need not be measured. */

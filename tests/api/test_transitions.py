@@ -74,7 +74,7 @@ def test_a_flow_gives_the_line_too(server, landau):
 
 
 def mixture_ensembles(rng, centres, log_weights, betas):
-    """Unit Gaussians under the weight exp(beta s): each moves by beta and gains exp(beta centre)."""
+    """Under the weight exp(beta s), a unit Gaussian moves by beta and gains exp(beta centre)."""
     ensembles = []
     for beta in betas:
         weights = np.exp(np.add(log_weights, np.multiply(beta, centres)))
@@ -147,8 +147,11 @@ def test_masses_on_one_side_give_a_bound_and_a_run_beyond_them(server, critical,
         assert at["beta"] == pytest.approx(critical.beta_c(0.09), abs=0.005)
 
 
-def test_the_wrong_class_gives_no_confident_value(server, critical):
-    result = server.run("critical-mass", model="critical", reweight=False)["result"]
+@pytest.mark.parametrize(
+    "method", [{"reweight": False}, {"method": "vit", "networks": 2, "examples": 4000, "epochs": 2}]
+)
+def test_the_wrong_class_gives_no_confident_value(server, critical, method):
+    result = server.run("critical-mass", model="critical", **method)["result"]
     assert any("universality" in warning for warning in result["warnings"])
     if result["am_c"]:
         assert_agrees(result, {"am_c": critical.am_c})

@@ -140,3 +140,34 @@ def test_a_tasks_own_error_is_the_local_one_and_a_refusal_is_quoted(cluster, tmp
         assert server.failure("train", executor="slurm", **spec) == server.failure("train", **spec)
         error = server.failure("train", executor="slurm", slurm={"partition": "gone"}, **spec)
         assert "invalid partition" in error
+
+
+SCALAR = {"name": "scalar", "shape": [6, 6], "m2": 2}
+ANNEAL = {"theory": SCALAR, "to": {"m2": 3}, "steps": 50, "walkers": 64, "epsilon": 1}
+
+
+def findings(result):
+    """Without ids and timings."""
+    if isinstance(result, list):
+        return [findings(item) for item in result]
+    if not isinstance(result, dict):
+        return result
+    varying = ("job", "dataset", "ensemble", "second")
+    return {k: findings(v) for k, v in result.items() if not any(word in k for word in varying)}
+
+
+def test_sample_anneal_and_sweep_equal_local_runs(server, cluster):
+    sweep = {"job": {"kind": "anneal", "method": "langevin", **ANNEAL}, "grid": {"steps": [20, 40]}}
+    results = {}
+    for executor in ("slurm", "local"):
+        sample = {"theory": SCALAR, "dataset": executor, "chains": 32, "samples": 200}
+        specs = {"sample": sample, "anneal": {"method": "langevin", **ANNEAL}, "sweep": sweep}
+        jobs = [server.submit(kind, executor=executor, **spec) for kind, spec in specs.items()]
+        ended = [server.wait(job) for job in jobs]
+        assert [job["error"] for job in ended] == [None] * 3
+        (ensemble,) = server.get(f"/v1/datasets/{executor}")["ensembles"]
+        rows = server.get(f"/v1/ensembles/{ensemble['id']}/history")["rows"]
+        results[executor] = rows, [findings(job["result"]) for job in ended]
+    assert results["slurm"] == results["local"]
+    children = [job for job in server.get("/v1/jobs")["items"] if job["parent"]]
+    assert sorted(job["spec"]["executor"] for job in children) == ["local"] * 2 + ["slurm"] * 2
