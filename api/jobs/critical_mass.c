@@ -8,6 +8,8 @@ static const Alternative *const critical_methods[] = {&kurtosis_method.choice, &
 
 const char *const class_names[] = {"ising-3d", "mean-field", NULL};
 
+static const char *const side_names[] = {"auto", "below", "above", NULL};
+
 static const Param exponent_fields[] = {
     {PARAM(Universality, kurtosis, PARAM_REAL), "At the critical point.", 1.01, 2.99},
     {PARAM(Universality, inverse_nu, PARAM_REAL), "1/nu.", 0.1, 6},
@@ -28,6 +30,11 @@ const Param chart_fields[] = {
     {PARAM(ChartChoice, window, PARAM_REALS),
      "[low, high]: use only the simulated masses within it."},
     {PARAM(ChartChoice, sizes, PARAM_REALS), "Use only these of the simulated lattice sizes."},
+    {PARAM(ChartChoice, transition, PARAM_SIZE),
+     "Which of several transitions, counted from 1 along the coupling.", 1, MAX_TRANSITIONS},
+    {PARAM(ChartChoice, first_order, PARAM_CHOICE),
+     "On which side of the critical mass first order lies. It matters for a bound.",
+     .fallback = "\"auto\"", .choices = side_names},
     {PARAM(ChartChoice, universality, PARAM_CHOICE), "The class of the critical point.",
      .fallback = "\"ising-3d\"", .choices = class_names},
     {PARAM(ChartChoice, exponents, PARAM_OBJECT), "Each replaces the class's own.",
@@ -72,7 +79,9 @@ static void choose_universality(const ChartChoice *choice, CriticalProblem *prob
 
 bool critical_open(Service *service, const ChartChoice *choice, Arena *arena,
                    CriticalProblem *problem, Error *err) {
-    *problem = (CriticalProblem){.request.sizes = choice->sizes};
+    *problem = (CriticalProblem){.request = {.sizes = choice->sizes,
+                                             .transition = choice->transition,
+                                             .side = choice->first_order}};
     TRY(line_open(service, &choice->line, arena, &problem->opened, &problem->line, err));
     const Model *model = problem->opened.model;
     ChartRequest *request = &problem->request;
@@ -132,6 +141,11 @@ static void explain_bounds(const char *mass, const CriticalPoint *point, Notes *
         notes_add(notes,
                   "there is no value for am_c, only a bound: if it exists, it lies below %s=%.6g",
                   mass, point->upper);
+    if (point->side_assumed && isnan(point->lower) != isnan(point->upper))
+        notes_add(notes,
+                  "the bound takes first order to lie at low %s, as for light quarks, which the "
+                  "data does not show; `first_order` sets the side",
+                  mass);
     if (isnan(point->lower) && isnan(point->upper))
         notes_add(notes,
                   "there is neither a value nor a bound for am_c: the data does not tell the "

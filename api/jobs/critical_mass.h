@@ -13,7 +13,7 @@ typedef struct {
     const char *mass;
     List where;
     Reals window, sizes;
-    size_t universality;
+    size_t transition, first_order, universality;
     Universality exponents;
 } ChartChoice;
 

@@ -218,7 +218,7 @@ static bool test_class(const CriticalProblem *problem, CriticalPoint *point, Not
                        Error *err) {
     SCRATCH(scratch);
     KurtosisAnalysis analysis;
-    if (isnan(point->mass.value) || !problem->chart.part->resampled)
+    if (!problem->chart.part->resampled)
         return true;
     TRY(kurtosis_analyse(&problem->chart, &problem->universality, 0, scratch, &analysis, NULL,
                          err));

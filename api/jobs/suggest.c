@@ -36,6 +36,11 @@ static bool check(Service *service, const void *bound, json_t *spec, Error *err)
         kurtosis_check(&problem.chart, err));
     if (!problem.chart.schema->has_volume)
         return FAIL(ERROR_INVALID, "model: its parameters give no volume, so a run has no cost");
+    for (size_t s = 0; s < problem.chart.part->grid.sites; s++)
+        if (grid_site(&problem.chart.part->grid, s)[problem.chart.mass_parameter] <= 0 &&
+            ((const Parameters *)bound)->costs.mass_power != 0)
+            return FAIL(ERROR_INVALID,
+                        "mass_power: set it to 0, since some masses are not positive");
     return line_pin(spec, &problem.opened, &problem.line, err);
 }
 
@@ -73,7 +78,7 @@ static bool run(Job *job, const void *bound, Error *err) {
                                "stands out; a larger lattice tells the order best");
     else if (isnan(runs->gain))
         notes_add(&job->notes,
-                  "these runs lie beyond the simulated masses, to bracket the critical mass; their "
+                  "these runs lie beyond the masses in use, to bracket the critical mass; their "
                   "couplings are extrapolated, so scan around them");
     else if (problem.chart.part->resampled < FEWEST_GOOD_REPLICAS)
         notes_add(&job->notes,

@@ -72,8 +72,7 @@ static bool read_job(Service *service, int64_t id, Given *given, Error *err) {
     return bind_object(given_fields, point, scratch, given, err);
 }
 
-static bool convert(const Given *given, const Given *first, Variable variable, CriticalMass *mass,
-                    Error *err) {
+static bool convert(const Given *given, Variable variable, CriticalMass *mass, Error *err) {
     if (!(given->am_c.value > 0 && given->am_c.error > 0))
         return FAIL(ERROR_INVALID, "am_c and its error must be positive");
     *mass = (CriticalMass){given->am_c, variable == IN_NT   ? 1 / given->nt
@@ -82,15 +81,28 @@ static bool convert(const Given *given, const Given *first, Variable variable, C
     if (!isnormal(mass->x))
         return FAIL(ERROR_INVALID, "it gives no %s",
                     variable == IN_BETA ? "beta_c" : variable_names[variable]);
-    const bool nt_differs = fabs(given->nt - first->nt) > 0,
-               nf_differs = fabs(given->nf - first->nf) > 0;
-    if (variable == IN_NT ? nf_differs : variable == IN_NF ? nt_differs : nt_differs && nf_differs)
-        return FAIL(ERROR_INVALID, "only one of nt and nf may differ between the masses%s",
-                    variable == IN_BETA ? "" : ", the `variable`");
     if (variable == IN_BETA) {
         mass->x_slope = isnan(given->line_slope) ? 0 : given->line_slope;
         mass->x_error =
             sqrt(fmax(square(given->beta_c.error) - square(mass->x_slope * given->am_c.error), 0));
+    }
+    return true;
+}
+
+/* Two jobs at one nt and nf rest on the same data, so they are not independent. */
+static bool check_beside_earlier(const Given *given, size_t i, bool is_job, Variable variable,
+                                 Error *err) {
+    for (const Given *earlier = given; earlier < given + i; earlier++) {
+        const bool nt_differs = fabs(given[i].nt - earlier->nt) > 0,
+                   nf_differs = fabs(given[i].nf - earlier->nf) > 0;
+        if (variable == IN_NT   ? nf_differs
+            : variable == IN_NF ? nt_differs
+                                : nt_differs && nf_differs)
+            return FAIL(ERROR_INVALID, "only one of nt and nf may differ between the masses%s",
+                        variable == IN_BETA ? "" : ", the `variable`");
+        if (is_job && !nt_differs && !nf_differs)
+            return FAIL(ERROR_INVALID, "an earlier job has the same nt and nf; list one result for "
+                                       "each, and give independent repeats as `points`");
     }
     return true;
 }
@@ -108,12 +120,11 @@ static bool gather(Service *service, const Parameters *chosen, Arena *arena, Cri
     for (size_t i = 0; i < *count; i++) {
         const char *name = i < jobs ? PRINT(arena, "jobs: job %.0f", chosen->jobs.values[i])
                                     : PRINT(arena, "points[%zu]", i - jobs);
-        if (i < jobs && reals_contain(&(Reals){i, chosen->jobs.values}, chosen->jobs.values[i]))
-            return FAIL(ERROR_INVALID, "%s is listed twice", name);
         if (i >= jobs)
             given[i] = ((const Given *)chosen->points.items)[i - jobs];
         TRY(((i >= jobs || read_job(service, (int64_t)chosen->jobs.values[i], &given[i], err)) &&
-             convert(&given[i], given, chosen->variable, &(*masses)[i], err)) ||
+             check_beside_earlier(given, i, i < jobs, chosen->variable, err) &&
+             convert(&given[i], chosen->variable, &(*masses)[i], err)) ||
             FAIL_IN("%s", name));
         varies |= (*masses)[i].x != (*masses)->x;
     }
@@ -170,6 +181,11 @@ static bool run(Job *job, const void *bound, Error *err) {
     else if (isnan(found.value))
         notes_add(&job->notes, "1/nt is not clearly positive at the tricritical point, so there "
                                "may be none at finite nt");
+    if (best == &next && fabs(next.constant->value - leading.constant->value) >
+                             3 * hypot(next.constant->error, leading.constant->error))
+        notes_add(
+            &job->notes,
+            "the two orders disagree, so a further one may matter too; lighter masses would tell");
     if (best == &leading)
         notes_add(&job->notes, "there is no fit at next order, which needs three distinct masses; "
                                "the error leaves that order out");

@@ -228,13 +228,12 @@ static bool locate_flip(const Court *court, size_t low, size_t high, Verdict *ve
     return true;
 }
 
-/* First order is taken to lie at the low masses, unless the margin clearly rises with the mass. */
 static void set_bound(const Court *court, size_t first, size_t last, Verdict *verdict) {
     const Reading *low = court->seen[first], *high = court->seen[last];
-    const bool rising = high->margin.value - low->margin.value >
-                        CONFIDENT * hypot(total_error(court, low), total_error(court, high));
-    verdict->point.first_order_above = rising;
-    if ((low->margin.value > 0) != rising)
+    choose_side(&verdict->point, court->studio->chart->side,
+                (high->margin.value - low->margin.value) /
+                    (CONFIDENT * hypot(total_error(court, low), total_error(court, high))));
+    if ((low->margin.value > 0) != verdict->point.first_order_above)
         verdict->point.lower = high->mass;
     else
         verdict->point.upper = low->mass;

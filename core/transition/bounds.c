@@ -26,8 +26,8 @@ static Order order_at(const ScalingData *data, const ScalingPoint *largest) {
     return !decided ? UNDECIDED : offset > 0 ? CROSSOVER : FIRST_ORDER;
 }
 
-/* Whether the kurtosis falls significantly with the mass, within each size. */
-static bool falls_with_mass(const ScalingData *data) {
+/* How the kurtosis falls with the mass within each size, in units of what is significant. */
+static double fall_with_mass(const ScalingData *data) {
     double change = 0, variance = 0;
     for (size_t first = 0, last = 0; last < data->count; last++)
         if (last + 1 == data->count || data->point[last + 1].size != data->point[first].size) {
@@ -36,11 +36,12 @@ static bool falls_with_mass(const ScalingData *data) {
                         square(data->point[first].kurtosis.error);
             first = last + 1;
         }
-    return change < -SIGNIFICANT * sqrt(variance);
+    return -change / (SIGNIFICANT * sqrt(variance));
 }
 
-CriticalPoint bound_critical_mass(const ScalingData *data) {
-    CriticalPoint point = {{NAN, NAN}, NAN, NAN, falls_with_mass(data)};
+CriticalPoint bound_critical_mass(const ScalingData *data, Side side) {
+    CriticalPoint point = {{NAN, NAN}, NAN, NAN};
+    choose_side(&point, side, fall_with_mass(data));
     for (const ScalingPoint *p = data->point; p < data->point + data->count; p++) {
         const Order order = p->simulated ? order_at(data, p) : UNDECIDED;
         if (order == (point.first_order_above ? CROSSOVER : FIRST_ORDER))

@@ -6,4 +6,4 @@
 #include "core/transition/scaling.h"
 
 /* Leaves the mass NaN. */
-CriticalPoint bound_critical_mass(const ScalingData *data);
+CriticalPoint bound_critical_mass(const ScalingData *data, Side side);

@@ -64,7 +64,8 @@ static void plan_size(Chart *chart, const ChartRequest *request, size_t s, bool 
 
 bool chart_plan(const Model *model, const ChartRequest *request, Arena *arena, Chart *chart,
                 Error *err) {
-    *chart = (Chart){&model->schema, .mass_parameter = request->mass};
+    *chart = (Chart){&model->schema, .mass_parameter = request->mass,
+                     .chosen_transition = request->transition, .side = request->side};
     TRY(model_choose_part(model, request->held, &chart->part, err) &&
         check_axes(chart, request, err));
     const Grid *grid = &chart->part->grid;
@@ -79,6 +80,15 @@ bool chart_plan(const Model *model, const ChartRequest *request, Arena *arena, C
         }
     chart->masses = sort_distinct(chart->mass, wanted);
     chart->sizes = sort_distinct(chart->size, wanted);
+    for (const double *size = request->sizes.values;
+         size && size < request->sizes.values + request->sizes.count; size++) {
+        size_t s = 0;
+        while (s < chart->sizes && !same_value(chart->size[s], *size))
+            s++;
+        if (s == chart->sizes)
+            return FAIL(ERROR_INVALID, "sizes: none of the selected masses was simulated at %g",
+                        *size);
+    }
     if (chart->masses < 2 || chart->sizes < 2)
         return FAIL(ERROR_INVALID,
                     "a critical point needs two simulated values each of %s and %s, and the "
@@ -97,6 +107,27 @@ bool chart_plan(const Model *model, const ChartRequest *request, Arena *arena, C
     return true;
 }
 
+/* Transitions are told apart by their order along the coupling, so only the places that show as
+ * many as most do can be used. */
+static bool choose_transitions(Chart *chart, const Place *places, const size_t *cell, size_t count,
+                               Notes *notes, Error *err) {
+    size_t showing[MAX_TRANSITIONS + 1] = {0}, usual = 1;
+    for (size_t p = 0; p < count; p++)
+        showing[places[p].count]++;
+    for (size_t n = 2; n <= MAX_TRANSITIONS; n++)
+        usual = showing[n] > showing[usual] / 4 ? n : usual;
+    if (chart->chosen_transition ? chart->chosen_transition > usual : usual > 1)
+        return FAIL(ERROR_INVALID,
+                    "transition: the coupling crosses %zu; give the number of one, from 1", usual);
+    for (size_t p = 0; p < count; p++)
+        if (places[p].count == usual)
+            chart->transition[cell[p]] =
+                &places[p].transition[max_size(chart->chosen_transition, 1) - 1];
+        else if (places[p].count)
+            notes_add(notes, "places that do not show %zu transitions were left out", usual);
+    return true;
+}
+
 bool chart_measure(Chart *chart, Bytes model, const LineRequest *request, Mapper *mapper,
                    Arena *arena, Notes *notes, Error *err) {
     SCRATCH(scratch);
@@ -112,13 +143,7 @@ bool chart_measure(Chart *chart, Bytes model, const LineRequest *request, Mapper
     Place *places = NEW(scratch, Place, count);
     TRY(line_measure(model, request, given, count, mapper, arena, places, notes, err));
     chart->definition = request->definition;
-    for (size_t p = 0; p < count; p++) {
-        chart->transition[cell[p]] = place_strongest(&places[p]);
-        if (places[p].count > 1)
-            notes_add(notes, "some places have several transitions, and the strongest was taken; "
-                             "`range` selects another");
-    }
-    return true;
+    return choose_transitions(chart, places, cell, count, notes, err);
 }
 
 /* Lagrange's factors at x. */

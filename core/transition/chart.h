@@ -4,11 +4,16 @@
 #include "core/base/params.h"
 #include "core/transition/line.h"
 
+/* Of the critical mass, where first order lies. */
+typedef enum { SIDE_FROM_DATA, SIDE_BELOW, SIDE_ABOVE } Side;
+
 typedef struct {
     size_t mass;                 /* the parameter */
     double held[MAX_PARAMETERS]; /* values of the others, as `model_locate` takes them */
     double window[2];            /* of masses; NaN where open */
     Reals sizes;                 /* all the simulated ones if empty */
+    size_t transition; /* counted from 1 along the coupling; 0 if there should be only one */
+    size_t side;
 } ChartRequest;
 
 /* Masses are the simulated ones, and for a model that interpolates, more between them. A size is
@@ -23,6 +28,7 @@ typedef struct {
     double *given;                 /* MAX_PARAMETERS each; the mass is NaN where not charted */
     const Transition **transition; /* NULL where there is none */
     Definition definition;
+    size_t chosen_transition, side;
 } Chart;
 
 /* Fails unless there are two masses and two sizes. */

@@ -11,6 +11,9 @@ enum { MOST_DROPPED_SIZES = 3, RECENTRINGS = 2, SHAPES = HIGHEST_ORDER * CORRECT
 #define NEGLIGIBLE_WEIGHT 0.003
 #define LARGEST_CORRECTION 0.3 /* on the largest lattice; beyond it, that is no correction */
 #define LEAST_CHANCE 0.005
+#define USUAL_CORRECTION 0.07
+#define DISTINCT_KURTOSIS 0.2
+#define DECISIVE_CRITERION 10.0
 
 /* Where the largest lattice's kurtosis is nearest the critical value. */
 static double first_guess(const ScalingData *data) {
@@ -43,6 +46,7 @@ static void weigh(KurtosisAnalysis *analysis) {
             fits[f].chi_square + 2 * (double)scaling_parameters(&fits[f]) - fits[f].points;
         best = fmin(best, fits[f].weight);
     }
+    analysis->criterion = best;
     for (size_t f = 0; f < analysis->count; f++)
         fits[f].weight = exp((best - fits[f].weight) / 2);
     qsort(fits, analysis->count, sizeof *fits, by_falling_weight);
@@ -209,20 +213,52 @@ bool kurtosis_check(const Chart *chart, Error *err) {
                 "model: it was trained with one replica, and the kurtosis fit needs errors");
 }
 
-bool kurtosis_analyse(const Chart *chart, const Universality *universality, size_t order,
-                      Arena *arena, KurtosisAnalysis *analysis, Notes *notes, Error *err) {
-    *analysis =
-        (KurtosisAnalysis){.statistical_error = NAN, .model_error = NAN, .choice_error = NAN};
+/* Leaves the fits, and their average in `mass`; NaN if none is sound. */
+static bool fit_class(const Chart *chart, const Universality *universality, size_t order,
+                      Arena *arena, KurtosisAnalysis *analysis, double *mass, Error *err) {
+    *analysis = (KurtosisAnalysis){
+        .criterion = INFINITY, .statistical_error = NAN, .model_error = NAN, .choice_error = NAN};
     analysis->fits =
         NEW(arena, ScalingFit, (MOST_DROPPED_SIZES + 1) * COUNT_OF(WINDOW_SHARES) * SHAPES);
-    TRY(scaling_data(chart, universality, arena, &analysis->data, err) &&
-        carried_new(chart->part->fits, arena, &analysis->mass, err));
-    analysis->point = bound_critical_mass(&analysis->data);
-    double mass = first_guess(&analysis->data);
-    for (int pass = 0; pass < RECENTRINGS && !isnan(mass); pass++) {
-        TRY(fit_choices(analysis, order, mass, err));
-        mass = average_mass(analysis);
+    TRY(scaling_data(chart, universality, arena, &analysis->data, err));
+    *mass = first_guess(&analysis->data);
+    for (int pass = 0; pass < RECENTRINGS && !isnan(*mass); pass++) {
+        TRY(fit_choices(analysis, order, *mass, err));
+        *mass = average_mass(analysis);
     }
+    return true;
+}
+
+/* A large correction can make up for the wrong class, so it counts against one. */
+static double class_criterion(const KurtosisAnalysis *analysis) {
+    return analysis->criterion + square(analysis->fits->correction.value / USUAL_CORRECTION);
+}
+static bool compare_classes(const Chart *chart, size_t order, KurtosisAnalysis *analysis,
+                            Notes *notes, Error *err) {
+    for (UniversalityClass class = 0; class < UNIVERSALITY_CLASSES; class ++) {
+        SCRATCH(scratch);
+        const Universality other = universality_of(class);
+        KurtosisAnalysis rival;
+        if (fabs(other.kurtosis - analysis->data.universality.kurtosis) < DISTINCT_KURTOSIS)
+            continue;
+        TRY(fit_class(chart, &other, order, scratch, &rival, &(double){0}, err));
+        if (!(class_criterion(&rival) < class_criterion(analysis) - DECISIVE_CRITERION))
+            continue;
+        notes_add(notes,
+                  "the class with a critical kurtosis of %g fits far better; check `universality`",
+                  other.kurtosis);
+        analysis->class_rejected = true;
+        analysis->point.mass = (Estimate){NAN, NAN};
+    }
+    return true;
+}
+
+bool kurtosis_analyse(const Chart *chart, const Universality *universality, size_t order,
+                      Arena *arena, KurtosisAnalysis *analysis, Notes *notes, Error *err) {
+    double mass;
+    TRY(fit_class(chart, universality, order, arena, analysis, &mass, err) &&
+        carried_new(chart->part->fits, arena, &analysis->mass, err));
+    analysis->point = bound_critical_mass(&analysis->data, chart->side);
     if (isnan(mass)) {
         analysis->class_rejected = !isnan(analysis->point.lower) && !isnan(analysis->point.upper) &&
                                    analysis->data.count > 2 * HIGHEST_ORDER;
@@ -235,5 +271,5 @@ bool kurtosis_analyse(const Chart *chart, const Universality *universality, size
     TRY(carry(analysis, chart->part, arena, err));
     TRY(add_choices(analysis, err));
     conclude(analysis, notes);
-    return true;
+    return isnan(analysis->point.mass.value) || compare_classes(chart, order, analysis, notes, err);
 }

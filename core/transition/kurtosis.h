@@ -12,6 +12,7 @@ typedef struct {
     ScalingData data;
     size_t count;
     ScalingFit *fits; /* by falling weight */
+    double criterion; /* Akaike's, of the best fit */
     Carried mass;     /* their average, bracketed or not; its misfit includes their scatter */
     double statistical_error, model_error, choice_error;
     CriticalPoint point;

@@ -64,7 +64,7 @@ static bool line_start(Bytes bytes, size_t index, Bytes checkpoint, Arena *arena
     line->output = CHECKED(buffer_new(arena, err));
     TRY(arena_defer(arena, release_place, line, err) &&
         probe_open(&line->probe, model, arena, err));
-    line->probe.rough = true;
+
     return true;
 }
 
@@ -88,7 +88,7 @@ static bool open_place(Line *line, Error *err) {
     place->supported = !line->ray.location.extrapolated;
     Basin basins[MAX_TRANSITIONS];
     size_t found;
-    TRY(search_transitions(&line->ray, basins, &found, err));
+    TRY(search_transitions(&line->ray, basins, &found, &line->notes, err));
     if (!found)
         notes_add(
             &line->notes,
@@ -160,15 +160,6 @@ bool line_measure(Bytes model, const LineRequest *request, const double *given, 
         TRY(codec_finish(&codec, err));
     }
     return true;
-}
-
-const Transition *place_strongest(const Place *place) {
-    const Transition *strongest = place->count ? place->transition : NULL;
-    for (size_t t = 1; t < place->count; t++)
-        if (place->transition[t].quantity[AT_VARIANCE].value[0] >
-            strongest->quantity[AT_VARIANCE].value[0])
-            strongest = &place->transition[t];
-    return strongest;
 }
 
 /* The factors that give the intercept of a weighted straight line in 1/V, and its value. */

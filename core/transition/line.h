@@ -22,9 +22,6 @@ typedef struct {
 bool line_measure(Bytes model, const LineRequest *request, const double *given, size_t count,
                   Mapper *mapper, Arena *arena, Place *places, Notes *notes, Error *err) MUST_CHECK;
 
-/* The one with the largest susceptibility, or NULL. */
-const Transition *place_strongest(const Place *place);
-
 /* Extrapolates the couplings at two or more volumes, in rising order, as 1/V. The misfit of the
  * result includes the doubt about that form. */
 bool infinite_volume_coupling(const Schema *schema, const Transition *const *transitions,

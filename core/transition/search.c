@@ -3,11 +3,12 @@
 #include <string.h>
 
 enum { FIRST_POINTS = 25, MOST_POINTS = 400, MOST_HALVINGS = 16, TESTING_REPLICAS = 24 };
-#define LONGEST_STEP 0.75       /* of the mean, in standard deviations */
-#define LEAST_PROMINENCE 0.03   /* of a peak, relative */
-#define SURE_PROMINENCE 0.15    /* for a model without errors, and for the skewness */
-#define SIGNIFICANT 3.0         /* errors, for one sign of a transition */
-#define JOINTLY_SIGNIFICANT 1.7 /* for both */
+#define LONGEST_STEP 0.75     /* of the mean, in standard deviations */
+#define LEAST_PROMINENCE 0.03 /* of a peak, relative */
+#define SURE_PROMINENCE 0.15  /* for a model without errors, and for the skewness */
+#define WIDTHS_PER_TRIAL 3.0
+#define SIGNIFICANT 3.3         /* errors, for one sign of a transition */
+#define JOINTLY_SIGNIFICANT 2.2 /* for both */
 
 typedef struct {
     double coupling, statistic[STATISTICS];
@@ -17,6 +18,8 @@ typedef struct {
     Ray *ray;
     size_t count;
     Sample sample[MOST_POINTS];
+    double widths; /* that the mean moves by, in all */
+    bool has_gaps;
 } Profile;
 
 static double variance_of(const Profile *profile, size_t i) {
@@ -38,11 +41,31 @@ static double mean_step(const Profile *profile, size_t i) {
            sqrt(fmin(variance_of(profile, i), variance_of(profile, i + 1)));
 }
 
+/* A neighbouring family's couplings: where ensembles lie far apart, a method that keeps rows
+ * answers nowhere else. */
+static bool add_simulated(Profile *profile, Error *err) {
+    const Location *location = &profile->ray->location;
+    const Grid *grid = &location->part->grid;
+    const Family *family = &grid->family[location->around.family[0]];
+    const size_t stride = divide_up(family->count, MOST_POINTS / 2);
+    for (size_t s = 0, i = 0; s < family->count; s += stride) {
+        const double coupling = grid_site(grid, family->first + s)[grid->scan];
+        while (i < profile->count && profile->sample[i].coupling < coupling)
+            i++;
+        const double near = 1e-6 * (profile->ray->high - profile->ray->low);
+        if (i > 0 && i < profile->count && coupling - profile->sample[i - 1].coupling > near &&
+            profile->sample[i].coupling - coupling > near)
+            TRY(insert(profile, i, coupling, err));
+    }
+    return true;
+}
+
 /* A transition can be far narrower than any even grid, but the mean always shows where it lies. */
 static bool trace(Profile *profile, Error *err) {
     const double span = profile->ray->high - profile->ray->low;
     for (size_t i = 0; i < FIRST_POINTS; i++)
         TRY(insert(profile, i, profile->ray->low + span * (double)i / (FIRST_POINTS - 1), err));
+    TRY(add_simulated(profile, err));
     while (profile->count < MOST_POINTS) {
         size_t widest = SIZE_MAX;
         double longest = LONGEST_STEP;
@@ -55,6 +78,10 @@ static bool trace(Profile *profile, Error *err) {
             break;
         const Sample *pair = profile->sample + widest;
         TRY(insert(profile, widest + 1, (pair[0].coupling + pair[1].coupling) / 2, err));
+    }
+    for (size_t i = 0; i + 1 < profile->count; i++) {
+        profile->widths += isnan(mean_step(profile, i)) ? 0 : mean_step(profile, i);
+        profile->has_gaps |= isnan(mean_step(profile, i));
     }
     return true;
 }
@@ -115,15 +142,18 @@ static bool is_significant(const Profile *profile, const Witnesses *seen, bool *
         TRY(contrasts(profile, seen, fit, other, err));
         /* A replica that makes a contrast much stronger is no reason to doubt it. */
         for (size_t c = 0; c < CONTRASTS; c++)
-            squares[c] += square(fmin(fabs(other[c] - central[c]), fabs(central[c])));
+            squares[c] += square(fmin(other[c] - central[c], fabs(central[c])));
         replicas++;
     }
     for (size_t c = 0; c < CONTRASTS; c++)
         pull[c] = central[c] < LEAST_PROMINENCE ? 0
-                  : replicas                    ? central[c] / sqrt(squares[c] / replicas)
-                                                : SIGNIFICANT * central[c] / SURE_PROMINENCE;
+                  : replicas ? central[c] / sqrt(squares[c] * replica_weight((size_t)replicas))
+                             : SIGNIFICANT * central[c] / SURE_PROMINENCE;
     const double peaked = fmin(pull[0], pull[1]), skewed = fmin(pull[2], pull[3]);
-    *significant = fmax(peaked, skewed) > SIGNIFICANT || fmin(peaked, skewed) > JOINTLY_SIGNIFICANT;
+    /* The longer the ray, the more bumps there are to pick the highest from. */
+    const double trials = 2 * log(fmax(profile->widths / WIDTHS_PER_TRIAL, 1));
+    *significant = fmax(peaked, skewed) > sqrt(square(SIGNIFICANT) + trials) ||
+                   fmin(peaked, skewed) > sqrt(square(JOINTLY_SIGNIFICANT) + trials / 2);
     return true;
 }
 
@@ -175,9 +205,14 @@ static void part_basins(Basin *left, Basin *right) {
         right->low = fmax(right->low, left->high);
 }
 
-bool search_transitions(Ray *ray, Basin basins[MAX_TRANSITIONS], size_t *count, Error *err) {
+bool search_transitions(Ray *ray, Basin basins[MAX_TRANSITIONS], size_t *count, Notes *notes,
+                        Error *err) {
     Profile profile = {ray};
     TRY(trace(&profile, err));
+    if (profile.has_gaps)
+        notes_add(
+            notes,
+            "some couplings lie between ensembles that do not overlap, and were not searched");
     *count = 0;
     for (size_t i = 1; i + 1 < profile.count && *count < MAX_TRANSITIONS; i++) {
         const size_t first = saddle(&profile, i, -1), last = saddle(&profile, i, 1);

@@ -15,5 +15,5 @@ typedef struct {
 } Basin;
 
 /* In rising order of the coupling. */
-bool search_transitions(Ray *ray, Basin basins[MAX_TRANSITIONS], size_t *count, Error *err)
-    MUST_CHECK;
+bool search_transitions(Ray *ray, Basin basins[MAX_TRANSITIONS], size_t *count, Notes *notes,
+                        Error *err) MUST_CHECK;

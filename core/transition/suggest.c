@@ -8,9 +8,8 @@ enum { BINS = 80 };
 #define FEWEST_SAMPLES 50.0 /* independent ones: a shorter run cannot measure its own tau_int */
 
 static double row_cost(const Chart *chart, const Costs *costs, const double *at) {
-    const double mass = at[chart->mass_parameter];
     return pow(schema_volume(chart->schema, at), costs->volume_power) *
-           (mass > 0 ? pow(mass, costs->mass_power) : 1);
+           pow(at[chart->mass_parameter], costs->mass_power);
 }
 
 static double cost_so_far(const Chart *chart, const Costs *costs) {
@@ -182,7 +181,7 @@ static void suggest_beyond(const Chart *chart, const KurtosisAnalysis *analysis,
             continue;
         const double near = edge[0]->mass, far = edge[1]->mass;
         if (isnan(mass))
-            mass = near > 0 ? fmax(2 * near - far, near / 2) : 2 * near - far;
+            mass = fmin(near, far) > 0 ? fmax(2 * near - far, near / 2) : 2 * near - far;
         double *next = memcpy(at[(*count)++], edge[0]->transition->at, sizeof at[0]);
         next[chart->mass_parameter] = mass;
         next[scan] += (next[scan] - edge[1]->transition->at[scan]) * (mass - near) / (near - far);

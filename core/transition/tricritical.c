@@ -31,6 +31,19 @@ static void pulls(const void *context, const double *constant, double *pull) {
     }
 }
 
+/* A repeated measurement fixes no further constant. */
+static size_t distinct_points(const CriticalMass *masses, size_t count) {
+    size_t distinct = 0;
+    for (const CriticalMass *a = masses; a < masses + count; a++) {
+        const CriticalMass *b = masses;
+        while (b < a && a->x != b->x &&
+               fabs(a->mass.value - b->mass.value) > 2 * hypot(a->mass.error, b->mass.error))
+            b++;
+        distinct += b == a;
+    }
+    return distinct;
+}
+
 bool tricritical_fit(const CriticalMass *masses, size_t count, size_t terms, TricriticalFit *fit,
                      Error *err) {
     Axis x = axis_empty(1), mass = axis_empty(1);
@@ -41,7 +54,7 @@ bool tricritical_fit(const CriticalMass *masses, size_t count, size_t terms, Tri
     Scaled scaled = {masses, count, terms, x.low, x.high - x.low, pow(mass.high, EXPONENT), true};
     const CurveProblem problem = {count, terms, pulls, &scaled};
     CurveFit solved = {.chi_square = NAN};
-    if (count >= terms && x.high > x.low && mass.high > mass.low) {
+    if (distinct_points(masses, count) >= terms) {
         TRY(curve_fit(&problem, &solved, err));
         scaled.unweighted = false;
         TRY(curve_fit(&problem, &solved, err));

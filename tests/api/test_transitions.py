@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.landau import Landau, assert_agrees
+from support.landau import PHI, Landau, assert_agrees
 
 pytestmark = pytest.mark.numerical
 PLAIN = {"terms": {"s": 1}, "per_site": False}
@@ -141,6 +141,8 @@ def test_masses_on_one_side_give_a_bound_and_a_run_beyond_them(server, critical,
     result = server.run("critical-mass", reweight=False, **spec)["result"]
     assert result["am_c"] is None and result["beta_c"] is None
     assert window[0] < result["bounds"].pop(end) < window[1] and not any(result["bounds"].values())
+    mirrored = server.run("critical-mass", reweight=False, first_order="above", **spec)["result"]
+    assert mirrored["bounds"][end] is None and any(mirrored["bounds"].values())
     for point in server.run("suggest", **spec)["result"]["points"]:
         at = point["parameters"]
         assert at["am"] == pytest.approx(0.09) and point["gain"] is None
@@ -151,10 +153,48 @@ def test_masses_on_one_side_give_a_bound_and_a_run_beyond_them(server, critical,
     "method", [{"reweight": False}, {"method": "vit", "networks": 2, "examples": 4000, "epochs": 2}]
 )
 def test_the_wrong_class_gives_no_confident_value(server, critical, method):
-    result = server.run("critical-mass", model="critical", **method)["result"]
+    server.run("train", dataset="critical", name="critical-few", replicas=12)
+    result = server.run("critical-mass", model="critical-few", **method)["result"]
     assert any("universality" in warning for warning in result["warnings"])
-    if result["am_c"]:
-        assert_agrees(result, {"am_c": critical.am_c})
+    assert result["am_c"] is None
+
+
+def test_reweighting_finds_a_narrow_transition_among_far_scouting_runs(server, name, rng):
+    truth = Landau()
+    grid = truth.grid(1, 1000, [0.03], [16])
+    for beta in (4.95, 5.1):
+        at = {"beta": beta, "am": 0.03, "ns": 16}
+        grid.append(({**at, "nt": 4, "nf": 4}, truth.draw(1000, rng, **at)))
+    server.create(name, grid, action="wilson")
+    server.run("train", dataset=name, method="reweight", replicas=20)
+    result = server.run("transition", model=name)["result"]
+    assert_agrees(result["points"][0], {"beta_pc": truth.transition(0.03, 16)["beta"]})
+    assert any("not searched" in warning for warning in result["warnings"])
+
+
+def test_noise_rarely_passes_for_a_transition(server, name, rng):
+    places = [{"beta": beta, "m": m} for m in range(60) for beta in (-4, -2, 0, 2, 4)]
+    ensembles = [(at, rng.normal(at["beta"], 1, (500, 1))) for at in places]
+    server.create(name, ensembles, "s", action=PLAIN)
+    server.run("train", dataset=name, method="reweight", replicas=25)
+    points = server.run("transition", model=name)["result"]["points"]
+    assert sum(point["transitions"] for point in points) <= 2
+
+
+def test_of_two_transitions_one_must_be_chosen(server, name, rng):
+    thermal, bulk = Landau(), Landau(am_c=0.3, mass_slope=2, ridge=((5.01, 0), (2.4, 1), (-3, 2)))
+    grid = []
+    for line in (thermal, bulk):
+        for at, _ in line.grid(1, 1, (0.05, 0.07, 0.09, 0.11), (12, 16), (-2, 0, 2)):
+            place = {key: at[key] for key in ("beta", "am", "ns")}
+            mode = rng.choice(PHI, 1000, p=bulk.weights(**place))[:, None]
+            grid.append((at, thermal.draw(1000, rng, **place) + mode * [bulk.gap, -0.24]))
+    server.create(name, grid, action="wilson")
+    server.run("train", dataset=name, method="reweight", replicas=20)
+    spec = {"model": name, **MEAN_FIELD}
+    assert "crosses 2" in server.failure("critical-mass", **spec)
+    result = server.run("critical-mass", transition=1, **spec)["result"]
+    assert_agrees(result, {"am_c": thermal.am_c, "beta_c": thermal.beta_c(thermal.am_c)})
 
 
 def test_first_order_may_lie_at_the_heavy_end(server, name):
@@ -211,6 +251,13 @@ def test_tricritical_recovers_its_constants_with_honest_errors(
     assert_agrees(result, {"tricritical": 1 / constants[0] if variable == "nt" else constants[0]})
 
 
+def test_tricritical_takes_no_repeat_for_a_further_point(server):
+    masses = (4, 0.076, 0.001), (4, 0.078, 0.002), (6, 0.0135, 0.0005), (6, 0.014, 0.0005)
+    points = [{"nt": nt, "am_c": {"value": m, "error": error}} for nt, m, error in masses]
+    result = server.run("tricritical", points=points, variable="nt")["result"]
+    assert result["next_order"] is None and 11 < result["tricritical"]["value"] < 13
+
+
 def test_tricritical_reads_jobs_and_ties_beta_to_the_mass(server, critical):
     job = server.run("critical-mass", model="critical", reweight=False, **MEAN_FIELD)
     mass, beta = job["result"]["am_c"]["value"], job["result"]["beta_c"]["value"]
@@ -219,7 +266,7 @@ def test_tricritical_reads_jobs_and_ties_beta_to_the_mass(server, critical):
     for variable, x_tric in ("nt", (4 / 8 - 1 / 4) / 3), ("beta", (4 * 5 - beta) / 3):
         result = server.run("tricritical", variable=variable, **spec)["result"]
         assert result["x_tric"]["value"] == pytest.approx(x_tric) and not result["next_order"]
-    assert "listed twice" in refusal(server, "tricritical", jobs=[job["id"]] * 2, variable="nt")
+    assert "same nt and nf" in refusal(server, "tricritical", jobs=[job["id"]] * 2, variable="nt")
     assert "no nf" in refusal(server, "tricritical", variable="nf", points=[other] * 2)
 
 
@@ -238,6 +285,7 @@ def refusal(server, kind, **spec):
         ("transition", {"range": [6, 7]}, "nothing to search"),
         ("transition", {"range": [5]}, "[low, high]"),
         ("critical-mass", {"sizes": [8]}, "two simulated values"),
+        ("critical-mass", {"sizes": [6, 8, 61]}, "simulated at 61"),
         ("critical-mass", {"mass": "nt"}, "several values of nt"),
         ("critical-mass", {"where": {"nf": 3}}, "nf=3"),
         ("critical-mass", {"model": "maf"}, "one replica"),

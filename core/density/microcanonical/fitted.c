@@ -2,7 +2,13 @@
 
 #include <string.h>
 
-enum { BLOCK = FLOW_COLUMNS, FINE_POINTS = 1 << 15, SAMPLING_CELLS = 4096, FLOW_KNOTS = 17 };
+enum {
+    BLOCK = FLOW_COLUMNS,
+    FINE_POINTS = 1 << 15,
+    ROUGH_POINTS = 1 << 13,
+    SAMPLING_CELLS = 4096,
+    FLOW_KNOTS = 17
+};
 #define NEGLIGIBLE_PROBABILITY 1e-12
 #define UNSAMPLED_TAIL 1e-5
 
@@ -183,7 +189,8 @@ typedef struct {
     double flow_mean[MAX_OBSERVABLES][FLOW_KNOTS], flow_width[MAX_OBSERVABLES][FLOW_KNOTS];
     float *even_noise, *fine_noise;
     double *fine_residuals; /* variables x FINE_POINTS */
-    bool has_fine_residuals, has_cumulative;
+    size_t fine_points;     /* that they hold, for `at` */
+    bool has_cumulative;
     double cumulative[SAMPLING_CELLS];
 } Cursor;
 
@@ -253,7 +260,8 @@ static bool place(Cursor *cursor, const double *at, Error *err) {
     if (cursor->placed && same_parameters(cursor->at, at))
         return true;
     memcpy(cursor->at, at, sizeof cursor->at);
-    cursor->has_fine_residuals = cursor->has_cumulative = false;
+    cursor->fine_points = 0;
+    cursor->has_cumulative = false;
     cut_slice(cursor->central, cursor->at, &cursor->slice);
     cursor->placed = !cursor->slice.design->variables || measure_flow(cursor, err);
     return cursor->placed;
@@ -315,27 +323,27 @@ static size_t evenly_shared(const Slice *slice, size_t points) {
     return points - points % (slice->end - slice->first);
 }
 
-static void fine_positions(const Slice *slice, size_t first, double *p) {
-    const double per_point = 1 / (double)evenly_shared(slice, FINE_POINTS);
+static void fine_positions(const Slice *slice, size_t points, size_t first, double *p) {
+    const double per_point = 1 / (double)evenly_shared(slice, points);
     for (size_t i = 0; i < BLOCK; i++)
         p[i] = position_at(slice, ((double)(first + i) + 0.5) * per_point);
 }
 
-static bool prepare_fine_residuals(Cursor *cursor, Error *err) {
+static bool prepare_fine_residuals(Cursor *cursor, size_t points, Error *err) {
     const size_t variables = cursor->slice.design->variables;
-    if (cursor->has_fine_residuals || !variables)
+    if (cursor->fine_points == points || !variables)
         return true;
     TRY(make_noise(cursor, &cursor->fine_noise, FINE_POINTS, err));
     if (!cursor->fine_residuals)
         cursor->fine_residuals = NEW(cursor->arena, double, variables *FINE_POINTS);
-    for (size_t first = 0; first < FINE_POINTS; first += BLOCK) {
+    for (size_t first = 0; first < points; first += BLOCK) {
         double p[BLOCK];
-        fine_positions(&cursor->slice, first, p);
+        fine_positions(&cursor->slice, points, first, p);
         TRY(run_flow(cursor, p, cursor->fine_noise + first, FINE_POINTS, err));
         for (size_t v = 0; v < variables; v++)
             read_residuals(cursor, v, p, cursor->fine_residuals + v * FINE_POINTS + first);
     }
-    cursor->has_fine_residuals = true;
+    cursor->fine_points = points;
     return true;
 }
 
@@ -352,26 +360,27 @@ static bool emit_fine_points(Cursor *cursor, const Slice *slice, const PointRequ
                              Error *err) {
     const Design *design = slice->design;
     TRY(place(cursor, slice->at, err));
-    const size_t count = evenly_shared(&cursor->slice, FINE_POINTS);
+    const size_t points = request->rough ? ROUGH_POINTS : FINE_POINTS,
+                 count = evenly_shared(&cursor->slice, points);
     for (size_t first = 0; first < count; first += BLOCK) {
         double p[BLOCK], weight[BLOCK], columns[(MAX_OBSERVABLES + 1) * BLOCK];
-        fine_positions(&cursor->slice, first, p);
+        fine_positions(&cursor->slice, points, first, p);
         probabilities_at(slice, p, BLOCK, weight);
         for (size_t v = 0; v < design->variables; v++) {
             if (!is_needed(design, request, design->variable[v]))
                 continue;
-            TRY(prepare_fine_residuals(cursor, err));
+            TRY(prepare_fine_residuals(cursor, points, err));
             double *values = memcpy(columns + design->variable[v] * BLOCK,
                                     cursor->fine_residuals + v * FINE_POINTS + first, sizeof p);
             to_values(cursor, slice, v, p, values);
         }
-        Points points = {min_size(BLOCK, count - first), weight};
+        Points block = {min_size(BLOCK, count - first), weight};
         for (size_t c = 0; c < request->columns; c++) {
             if (is_lead(design, request->column[c]) || request->column[c] == design->pivot)
                 complete_column(cursor, p, request->column[c], columns);
-            points.value[c] = columns + request->column[c] * BLOCK;
+            block.value[c] = columns + request->column[c] * BLOCK;
         }
-        request->take(request->sink, &points);
+        request->take(request->sink, &block);
     }
     return true;
 }
