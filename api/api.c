@@ -1,16 +1,14 @@
 #include "api/api.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
-#include "api/route.h"
-#include "db/tokens.h"
+#include "api/access.h"
 
 enum { LARGEST_JSON_BODY = 1 << 20 };
 
-const Route *const all_routes[] = {service_routes,  dataset_routes, upload_routes,
-                                   ensemble_routes, job_routes,     job_file_routes,
-                                   model_routes,    query_routes,   NULL};
+const Route *const all_routes[] = {service_routes,  token_routes, dataset_routes,  upload_routes,
+                                   ensemble_routes, job_routes,   job_file_routes, model_routes,
+                                   query_routes,    NULL};
 
 const Param page_fields[] = {
     {PARAM(Page, cursor, PARAM_SIZE), "The `next` of the page before.", 0, 9e15},
@@ -62,6 +60,8 @@ void api_refuse(Call *call, const Error *problem) {
     } meanings[] = {
         [ERROR_MALFORMED] = {400, "Bad Request"},
         [ERROR_UNAUTHORISED] = {401, "Unauthorized"},
+        [ERROR_FORBIDDEN] = {403, "Forbidden"},
+        [ERROR_QUOTA] = {429, "Too Many Requests"},
         [ERROR_NOT_FOUND] = {404, "Not Found"},
         [ERROR_WRONG_METHOD] = {405, "Method Not Allowed"},
         [ERROR_CONFLICT] = {409, "Conflict"},
@@ -115,17 +115,6 @@ static bool find_route(Call *call, Error *err) {
     reply_header(call, "Allow", PRINT(call->arena, "%s", join_names(methods, count).text));
     return FAIL(ERROR_WRONG_METHOD, "%.200s takes %s, not %.20s", request->path,
                 join_names(methods, count).text, request->method);
-}
-
-static bool authorise(const Call *call, Error *err) {
-    SCRATCH(scratch);
-    const char *header = call->request.authorization, scheme[] = "Bearer ";
-    if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
-        return FAIL(ERROR_UNAUTHORISED, "send the header 'Authorization: Bearer TOKEN'; the admin "
-                                        "token is in the .token file beside the database");
-    bool valid;
-    TRY(token_is_valid(READ_IN_TURN(call->service, scratch), header + strlen(scheme), &valid, err));
-    return valid || FAIL(ERROR_UNAUTHORISED, "the token is not valid");
 }
 
 static bool add_query_list(const Param *param, const char *text, json_t *object, Error *err) {
@@ -184,9 +173,10 @@ bool is_reserved_query_key(const char *name) {
 bool api_admit(Call *call, size_t *largest_body, Error *err) {
     Error routing;
     const bool found = find_route(call, &routing);
-    TRY((found && call->route->is_public) || authorise(call, err));
+    TRY((found && call->route->is_public) || identify_caller(call, err));
     if (!found)
         return FAIL(routing.kind, "%s", routing.message);
+    TRY(call->route->is_public || authorise_call(call, err));
     *largest_body =
         call->route->body == BODY_FILE ? call->service->largest_upload : LARGEST_JSON_BODY;
     return bind_query(call, err);
@@ -220,7 +210,7 @@ static bool answer(Call *call, Error *err) {
     const Route *route = call->route;
     call->response.status = route->status ? route->status : 200;
     return (route->body == BODY_FILE || bind_body(call, err)) && take_turn(call, scratch, err) &&
-           route->handle(call, err);
+           act_for_caller(call, scratch, err) && route->handle(call, err);
 }
 
 void api_answer(Call *call, Bytes body) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/service.h"
+#include "db/tokens.h"
 
 typedef struct {
     const char *key, *value;
@@ -37,6 +38,7 @@ typedef struct {
     Arena *arena;
 
     const struct Route *route;
+    const TokenRow *caller;    /* NULL on a public route */
     const char *target;        /* the path's variable part */
     void *query, *fields;      /* as the route's tables describe them */
     struct json_t *parameters; /* the query's other keys, where the route takes any */

@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+#include "api/access.h"
+#include "db/owners.h"
+
 static const Alternative *const job_kinds[] = {
     &train_job.choice,
     &interpolate_job.choice,
@@ -67,7 +70,9 @@ bool job_check(Service *service, json_t *spec, Error *err) {
     else if (json_object_get(spec, "slurm"))
         return FAIL(ERROR_INVALID, "slurm: it would be ignored without \"executor\": \"slurm\"");
     const JobKind *kind = (const JobKind *)request.kind.chosen;
-    return !kind->check || kind->check(service, request.kind.settings, spec, err);
+    TRY(!kind->check || kind->check(service, request.kind.settings, spec, err));
+    const char *model = json_string_value(json_object_get(spec, "name"));
+    return !model || may_change_model(BEGIN(service->db, DB_READ, scratch), model, err);
 }
 
 bool job_parameters(json_t *spec, Arena *arena, const void **parameters, Error *err) {
@@ -95,7 +100,8 @@ bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) {
     SCRATCH(scratch);
     TRY(job_check(service, spec, err));
     Transaction *tx = BEGIN(service->db, DB_WRITE, scratch);
-    TRY(enqueue(tx, spec, 0, id, err) && db_commit(tx, err));
+    TRY(check_job_quota(service, tx, err) && check_storage_quota(service, tx, err) &&
+        enqueue(tx, spec, 0, id, err) && db_commit(tx, err));
     service_announce(service);
     return true;
 }
@@ -164,6 +170,7 @@ static bool run(Job *job, Error *err) {
         JobRow *row;
         TRY(job_find(BEGIN(job->service->db, DB_READ, scratch), job->id, scratch, &row, err));
         job->spec = PARSE(job->arena, row->spec);
+        TRY(act_for((User){PRINT(job->arena, "%s", row->owner), row->by_admin}, job->arena, err));
     }
     JobRequest request = {0};
     TRY(bind_object(job_fields, job->spec, job->arena, &request, err));

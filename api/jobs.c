@@ -9,14 +9,14 @@ enum { HEARTBEAT_SECONDS = 10, HANG_UP_CHECK_SECONDS = 1, METRICS_PER_EVENT_BATC
 
 static json_t *describe_job(const void *job) {
     const JobRow *row = job;
-    return json_pack("{s:I, s:s, s:s, s:f, s:o, s:o, s:o, s:f, s:s?, s:s, s:s?, s:s?, s:o}", "id",
-                     (json_int_t)row->id, "kind", row->kind, "state", row->state, "progress",
+    return json_pack("{s:I, s:s, s:s, s:f, s:o, s:o, s:o, s:f, s:s?, s:s, s:s?, s:s?, s:o, s:s}",
+                     "id", (json_int_t)row->id, "kind", row->kind, "state", row->state, "progress",
                      row->progress, "spec", json_loads(row->spec, 0, NULL), "result",
                      row->result ? json_loads(row->result, 0, NULL) : json_null(), "error",
                      row->error ? json_message(row->error) : json_null(), "cpu_seconds",
                      row->cpu_seconds, "build", row->build, "created", row->created, "started",
                      row->started, "finished", row->finished, "parent",
-                     row->parent ? json_integer(row->parent) : json_null());
+                     row->parent ? json_integer(row->parent) : json_null(), "owner", row->owner);
 }
 
 static json_t *describe_metric(const void *metric) {

@@ -1,4 +1,5 @@
 api_sources = files(
+  'access.c',
   'api.c',
   'bind.c',
   'cluster.c',
@@ -41,6 +42,7 @@ api_sources = files(
   'statistics_reply.c',
   'stream_join.c',
   'table_reply.c',
+  'tokens.c',
   'transition_reply.c',
   'upload.c',
 )

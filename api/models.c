@@ -9,8 +9,9 @@ enum { MAGIC_SIZE = 8, FILE_VERSION = 1, CHECKSUM_SIZE = sizeof(Digest) - 1 };
 
 static json_t *describe_row(const void *model) {
     const ModelRow *row = model;
-    return json_pack("{s:s, s:I, s:b, s:s}", "name", row->name, "version", (json_int_t)row->version,
-                     "stale", row->stale != 0, "created", row->created);
+    return json_pack("{s:s, s:I, s:b, s:s, s:s}", "name", row->name, "version",
+                     (json_int_t)row->version, "stale", row->stale != 0, "created", row->created,
+                     "owner", row->owner);
 }
 
 static bool list_models(Call *call, Error *err) {

@@ -2,8 +2,8 @@
  * and parameter tables. Every helper here returns a new reference. */
 #include <ctype.h>
 
+#include "api/access.h"
 #include "api/job.h"
-#include "api/route.h"
 
 static json_t *object_schema(const Param *table);
 
@@ -169,6 +169,8 @@ static json_t *describe_route(const Route *route) {
         json_object_set_new(operation, "requestBody", json_pack("{s:O}", "content", content));
     if (route->is_public)
         json_object_set_new(operation, "security", json_array());
+    else
+        json_object_set_new(operation, "x-role", json_string(role_names[route_role(route)]));
     json_decref(content);
     return operation;
 }

@@ -247,6 +247,7 @@ const Route query_routes[] = {
      SHAPE(log_density_query, Query),
      {rows_fields},
      BODY_FILE,
-     AT_A_CONDITION},
+     AT_A_CONDITION,
+     .only_reads = true},
     {0},
 };

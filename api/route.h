@@ -28,11 +28,13 @@ typedef struct Route {
     bool takes_parameters; /* other query keys are named numbers, such as beta */
     bool heavy;            /* it computes, so it waits for a turn */
     bool waits;            /* for a job, so it takes a reading turn only while it reads */
-    bool is_public;
+    bool is_public;        /* it needs no token */
+    bool only_reads;       /* so a viewer may call it, whatever its method */
+    bool for_admins;
 } Route;
 
-extern const Route service_routes[], dataset_routes[], upload_routes[], ensemble_routes[],
-    job_routes[], job_file_routes[], model_routes[], query_routes[];
+extern const Route service_routes[], token_routes[], dataset_routes[], upload_routes[],
+    ensemble_routes[], job_routes[], job_file_routes[], model_routes[], query_routes[];
 extern const Route *const all_routes[]; /* ended by NULL */
 
 /* Takes the reference to `value`. */

@@ -12,7 +12,12 @@
 enum { READING_TURNS = 16, SUBMITTING_TURNS = 4 };
 
 typedef struct {
+    size_t quota_jobs, quota_storage_mb; /* per member; 0 is no limit on storage */
+} Limits;
+
+typedef struct {
     Db *db;
+    Limits limits;
     size_t largest_upload; /* bytes */
     Cluster cluster;
     ModelCache models;

@@ -3,8 +3,13 @@
 #include "core/base/numeric.h"
 #include "db/sql.h"
 
-static bool create_blob(Transaction *tx, int64_t *id, Error *err) {
-    return sql_run(tx, "INSERT INTO blobs DEFAULT VALUES RETURNING id", NULL, id, err);
+static bool create_blob(Transaction *tx, const Bytes *parts, size_t count, int64_t *id,
+                        Error *err) {
+    size_t size = 0;
+    for (size_t part = 0; part < count; part++)
+        size += parts[part].size;
+    return sql_run(tx, "INSERT INTO blobs (size) VALUES (?) RETURNING id",
+                   ARGUMENTS(sql_integer(size)), id, err);
 }
 
 static bool add_chunk(Transaction *tx, int64_t id, size_t part, Bytes whole, size_t position,
@@ -17,7 +22,7 @@ static bool add_chunk(Transaction *tx, int64_t id, size_t part, Bytes whole, siz
 }
 
 bool blob_store(Transaction *tx, Bytes bytes, int64_t *id, Error *err) {
-    TRY(create_blob(tx, id, err));
+    TRY(create_blob(tx, &bytes, 1, id, err));
     for (size_t position = 0; position < bytes.size; position += CHUNK_SIZE)
         TRY(add_chunk(tx, *id, 0, bytes, position, err));
     return true;
@@ -51,7 +56,7 @@ Staging *staging_new(Db *db, Arena *arena, Error *err) {
 bool blob_stage(Staging *staging, const Bytes *parts, size_t count, int64_t *id, Error *err) {
     SCRATCH(scratch);
     Transaction *tx = BEGIN(staging->db, DB_SCRATCH, scratch);
-    TRY(create_blob(tx, id, err));
+    TRY(create_blob(tx, parts, count, id, err));
     buffer_append(staging->ids, id, sizeof *id);
     TRY(buffer_check(staging->ids, err));
     size_t uncommitted = 0;

@@ -3,14 +3,15 @@
 #include <string.h>
 
 #include "db/digest.h"
+#include "db/owners.h"
 #include "db/sql.h"
 
 #define SELECT_DATASETS                                                                            \
     "SELECT id, name, settings, revision, created, (SELECT count(*) FROM ensembles WHERE dataset " \
     "= d.id), "                                                                                    \
     "(SELECT sum(max(length - discard, 0)) FROM ensembles e JOIN streams ON ensemble = e.id "      \
-    "WHERE dataset = d.id) FROM datasets d "
-#define DATASET_LAYOUT "ittitii"
+    "WHERE dataset = d.id), owner FROM datasets d "
+#define DATASET_LAYOUT "ittitiit"
 
 bool dataset_find(Transaction *tx, const char *name, Arena *arena, DatasetRow **row, Error *err) {
     size_t count;
@@ -37,21 +38,25 @@ bool dataset_list(Transaction *tx, int64_t after, size_t limit, Arena *arena, Da
 }
 
 bool dataset_put(Transaction *tx, const char *name, const char *settings, Error *err) {
-    return sql_run(
-        tx,
-        "INSERT INTO datasets (name, settings, created) VALUES (?1, ?2, " NOW
-        ") ON CONFLICT DO UPDATE SET settings = ?2, revision = revision + 1 WHERE settings != ?2",
-        ARGUMENTS(sql_text(name), sql_text(settings)), NULL, err);
+    return may_change_dataset(tx, name, err) &&
+           sql_run(tx,
+                   "INSERT INTO datasets (name, settings, owner, created) VALUES (?1, ?2, ?3, " NOW
+                   ") ON CONFLICT DO UPDATE SET settings = ?2, revision = revision + 1 WHERE "
+                   "settings != ?2",
+                   ARGUMENTS(sql_text(name), sql_text(settings), sql_text(acting_user().name)),
+                   NULL, err);
 }
 
 bool dataset_delete(Transaction *tx, int64_t dataset, Error *err) {
-    return sql_run(tx, "DELETE FROM datasets WHERE id = ?", ARGUMENTS(sql_integer(dataset)), NULL,
+    return may_change_dataset_id(tx, dataset, err) &&
+           sql_run(tx, "DELETE FROM datasets WHERE id = ?", ARGUMENTS(sql_integer(dataset)), NULL,
                    err);
 }
 
 static bool raise_revision(Transaction *tx, int64_t dataset, Error *err) {
     int64_t found;
-    TRY(sql_run(tx, "UPDATE datasets SET revision = revision + 1 WHERE id = ? RETURNING 1",
+    TRY(may_change_dataset_id(tx, dataset, err) &&
+        sql_run(tx, "UPDATE datasets SET revision = revision + 1 WHERE id = ? RETURNING 1",
                 ARGUMENTS(sql_integer(dataset)), &found, err));
     return found || FAIL(ERROR_NOT_FOUND, "the dataset was deleted");
 }

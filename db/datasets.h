@@ -11,6 +11,7 @@ typedef struct {
     int64_t revision;
     const char *created;
     int64_t ensembles, rows;
+    const char *owner;
 } DatasetRow;
 
 typedef struct {

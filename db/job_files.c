@@ -1,5 +1,6 @@
 #include "db/job_files.h"
 
+#include "db/owners.h"
 #include "db/sql.h"
 
 bool job_file_put(Transaction *tx, int64_t job, const JobFileRow *file, Error *err) {
@@ -19,6 +20,7 @@ bool job_file_find(Transaction *tx, int64_t job, const char *name, Arena *arena,
 }
 
 bool job_file_delete(Transaction *tx, int64_t job, const char *name, Error *err) {
-    return sql_run(tx, "DELETE FROM job_files WHERE job = ? AND name = coalesce(?, name)",
+    return may_change_job(tx, job, err) &&
+           sql_run(tx, "DELETE FROM job_files WHERE job = ? AND name = coalesce(?, name)",
                    ARGUMENTS(sql_integer(job), sql_text(name)), NULL, err);
 }

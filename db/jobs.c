@@ -1,12 +1,14 @@
 #include "db/jobs.h"
 
 #include "db/blobs.h"
+#include "db/owners.h"
 #include "db/sql.h"
 
-#define SELECT_JOBS(result)                 \
-    "SELECT id, kind, state, spec, " result \
-    ", error, progress, cpu_seconds, build, created, started, finished, parent FROM jobs "
-#define JOB_LAYOUT "itttttrrtttti"
+#define SELECT_JOBS(result)                                                                       \
+    "SELECT id, kind, state, spec, " result                                                       \
+    ", error, progress, cpu_seconds, build, created, started, finished, parent, owner, by_admin " \
+    "FROM jobs "
+#define JOB_LAYOUT "itttttrrttttiti"
 #define NEXT_JOB                                                                                  \
     "SELECT id FROM jobs j WHERE state = 'queued' OR (state = 'running' AND awaits_children AND " \
     "NOT EXISTS (SELECT 1 FROM jobs WHERE parent = j.id AND state IN ('queued', 'running'))) "    \
@@ -20,9 +22,12 @@ bool job_has_ended(const JobRow *job) {
 bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t parent, int64_t *id,
              Error *err) {
     return sql_run(tx,
-                   "INSERT INTO jobs (kind, state, spec, parent, created) VALUES (?, 'queued', ?, "
-                   "nullif(?, 0), " NOW ") RETURNING id",
-                   ARGUMENTS(sql_text(kind), sql_text(spec), sql_integer(parent)), id, err);
+                   "INSERT INTO jobs (kind, state, spec, parent, owner, by_admin, created) VALUES "
+                   "(?, 'queued', ?, "
+                   "nullif(?, 0), ?, ?, " NOW ") RETURNING id",
+                   ARGUMENTS(sql_text(kind), sql_text(spec), sql_integer(parent),
+                             sql_text(acting_user().name), sql_integer(acting_user().is_admin)),
+                   id, err);
 }
 
 bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) {
@@ -105,7 +110,8 @@ bool job_end(Transaction *tx, int64_t id, const char *state, const char *result,
              bool *ended, Error *err) {
     const Argument *job = ARGUMENTS(sql_integer(id));
     int64_t changed;
-    TRY(sql_run(tx,
+    TRY(may_change_job(tx, id, err) &&
+        sql_run(tx,
                 "UPDATE jobs SET state = ?, result = ?, error = ?, finished = " NOW
                 " WHERE id = ? AND finished IS NULL RETURNING 1",
                 ARGUMENTS(sql_text(state), sql_text(result), sql_text(error), sql_integer(id)),

@@ -9,6 +9,8 @@ typedef struct {
     double progress, cpu_seconds;
     const char *build, *created, *started, *finished;
     int64_t parent; /* 0 for none */
+    const char *owner;
+    int64_t by_admin;
 } JobRow;
 
 bool job_has_ended(const JobRow *job);

@@ -6,6 +6,7 @@ db_sources = files(
   'job_files.c',
   'jobs.c',
   'models.c',
+  'owners.c',
   'schema.c',
   'sql.c',
   'tokens.c',

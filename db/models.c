@@ -1,23 +1,27 @@
 #include "db/models.h"
 
 #include "db/blobs.h"
+#include "db/owners.h"
 #include "db/sql.h"
 
 #define SELECT_MODELS                                                                          \
     "SELECT id, name, version, dataset IS NOT NULL AND revision IS NOT (SELECT revision FROM " \
-    "datasets WHERE id = m.dataset), created, blob FROM models m WHERE blob IS NOT NULL "
-#define MODEL_LAYOUT "itiiti"
+    "datasets WHERE id = m.dataset), created, blob, owner FROM models m WHERE blob IS NOT NULL "
+#define MODEL_LAYOUT "itiitit"
 
 bool model_add(Transaction *tx, const NewModel *model, int64_t *version, Error *err) {
     int64_t blob;
-    return blob_store(tx, model->content, &blob, err) &&
+    return may_change_model(tx, model->name, err) && blob_store(tx, model->content, &blob, err) &&
            sql_run(tx,
                    "INSERT INTO models (name, version, dataset, revision, provenance, created, "
-                   "blob) VALUES (?1, (SELECT coalesce(max(version), 0) + 1 FROM models WHERE name "
-                   "= ?1), nullif(?2, 0), ?3, ?4, " NOW ", ?5) RETURNING version",
+                   "blob, owner) VALUES (?1, (SELECT coalesce(max(version), 0) + 1 FROM models "
+                   "WHERE name "
+                   "= ?1), nullif(?2, 0), ?3, ?4, " NOW
+                   ", ?5, coalesce((SELECT owner FROM models WHERE name = ?1 AND blob IS NOT "
+                   "NULL), ?6)) RETURNING version",
                    ARGUMENTS(sql_text(model->name), sql_integer(model->dataset),
                              sql_integer(model->revision), sql_text(model->provenance),
-                             sql_integer(blob)),
+                             sql_integer(blob), sql_text(acting_user().name)),
                    version, err);
 }
 
@@ -52,6 +56,7 @@ bool model_list(Transaction *tx, int64_t after, size_t limit, Arena *arena, Mode
 }
 
 bool model_delete(Transaction *tx, int64_t id, Error *err) {
-    return sql_run(tx, "UPDATE models SET blob = NULL, provenance = '{}' WHERE id = ?",
+    return may_change_model_id(tx, id, err) &&
+           sql_run(tx, "UPDATE models SET blob = NULL, provenance = '{}' WHERE id = ?",
                    ARGUMENTS(sql_integer(id)), NULL, err);
 }

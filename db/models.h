@@ -10,6 +10,7 @@ typedef struct {
     int64_t stale; /* its dataset has changed or gone since */
     const char *created;
     int64_t blob;
+    const char *owner;
 } ModelRow;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     Bytes content;
 } NewModel;
 
+/* A new version of a name in use belongs to that name's owner. */
 bool model_add(Transaction *tx, const NewModel *model, int64_t *version, Error *err) MUST_CHECK;
 
 /* `reference` is NAME for the latest version, or NAME@VERSION. */

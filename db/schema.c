@@ -15,7 +15,7 @@ enum { APPLICATION_ID = 0x4C415446 }; /* "LATF" */
 /* Entry n takes the file from version n to n + 1. A released entry never changes. */
 // clang-format off
 static const char *const MIGRATIONS[] = {
-    "CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT) STRICT;"
+    "CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER NOT NULL) STRICT;"
     "CREATE TABLE chunks ("
     "  blob INTEGER NOT NULL REFERENCES blobs ON DELETE CASCADE,"
     "  part INTEGER NOT NULL, position INTEGER NOT NULL, data BLOB NOT NULL,"
@@ -23,7 +23,7 @@ static const char *const MIGRATIONS[] = {
 
     "CREATE TABLE datasets ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, settings TEXT NOT NULL,"
-    "  revision INTEGER NOT NULL DEFAULT 1, created TEXT NOT NULL) STRICT;"
+    "  revision INTEGER NOT NULL DEFAULT 1, created TEXT NOT NULL, owner TEXT NOT NULL) STRICT;"
     "CREATE TABLE ensembles ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT,"
     "  dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE,"
@@ -37,6 +37,7 @@ static const char *const MIGRATIONS[] = {
 
     "CREATE TABLE jobs ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, state TEXT NOT NULL,"
+    "  owner TEXT NOT NULL, by_admin INTEGER NOT NULL,"
     "  spec TEXT NOT NULL, result TEXT, error TEXT, progress REAL NOT NULL DEFAULT 0,"
     "  cpu_seconds REAL NOT NULL DEFAULT 0, build TEXT,"
     "  created TEXT NOT NULL, started TEXT, finished TEXT,"
@@ -63,12 +64,15 @@ static const char *const MIGRATIONS[] = {
     /* A deleted model keeps its row, without a blob, so that its version is never given again. */
     "CREATE TABLE models ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, version INTEGER NOT NULL,"
+    "  owner TEXT NOT NULL,"
     "  dataset INTEGER, revision INTEGER, provenance TEXT NOT NULL, created TEXT NOT NULL,"
     "  blob INTEGER REFERENCES blobs, UNIQUE (name, version)) STRICT;"
     OWNS_BLOB("models")
 
     "CREATE TABLE tokens ("
-    "  name TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, created TEXT NOT NULL) STRICT;",
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+    "  role INTEGER NOT NULL CHECK (role BETWEEN 0 AND 2), digest TEXT NOT NULL UNIQUE,"
+    "  created TEXT NOT NULL, expires TEXT) STRICT;",
 };
 
 static const char RECOVERY[] =

@@ -50,4 +50,5 @@ bool sql_run(Transaction *tx, const char *sql, const Argument *arguments, int64_
 void *sql_rows(Transaction *tx, const char *sql, const Argument *arguments, const char *layout,
                Arena *arena, size_t *count, Error *err) MUST_CHECK;
 
-#define NOW "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')"
+#define TIME_FORMAT "'%Y-%m-%dT%H:%M:%fZ'"
+#define NOW "strftime(" TIME_FORMAT ", 'now')"

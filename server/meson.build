@@ -1,4 +1,5 @@
 server_sources = files(
+  'admin_token.c',
   'client.c',
   'http.c',
   'import.c',

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "db/tokens.h"
+#include "server/admin_token.h"
 #include "server/http.h"
 #include "server/options.h"
 #include "server/runner.h"
@@ -21,6 +21,7 @@ typedef struct {
     const char *db, *listen, *config, *instruction_set;
     size_t workers, max_upload_mb;
     bool behind_proxy;
+    Limits limits;
     Cluster cluster;
 } Options;
 
@@ -36,6 +37,10 @@ static const Param options[] = {
      "A file of these settings, as `name = value` with _ for -.", .max = 4096},
     {PARAM(Options, max_upload_mb, PARAM_SIZE), "The largest file or archive taken, in MiB.", 1,
      1 << 20, "2048"},
+    {"quota_jobs", PARAM_SIZE, offsetof(Options, limits.quota_jobs), sizeof(size_t),
+     "Unfinished jobs per member.", 1, 1e6, "1000"},
+    {"quota_storage_mb", PARAM_SIZE, offsetof(Options, limits.quota_storage_mb), sizeof(size_t),
+     "MiB stored per member. Default: no limit.", 1, 1e9},
     {PARAM(Options, behind_proxy, PARAM_FLAG),
      "Allow listening beyond loopback, because a proxy provides TLS."},
     {PARAM(Options, instruction_set, PARAM_NAME),
@@ -79,30 +84,6 @@ static bool open_listener(const Options *given, Arena *arena, int *listener, con
         return FAIL(ERROR_INVALID, "%s", strerror(errno));
     *url = PRINT(arena, "http://%.*s:%s", length, given->listen, port);
     return true;
-}
-
-/* Through a temporary file, so that a reader sees all of the token or none. */
-static bool write_token_file(const char *path, const char *token, Error *err) {
-    SCRATCH(scratch);
-    char *temporary = PRINT(scratch, "%s.XXXXXX", path);
-    const int file = mkostemp(temporary, O_CLOEXEC);
-    const bool written = (file >= 0 && dprintf(file, "%s\n", token) > 0 && fsync(file) == 0 &&
-                          rename(temporary, path) == 0) ||
-                         FAIL(ERROR_INVALID, "%s: %s", path, strerror(errno));
-    if (file >= 0)
-        close(file);
-    return written;
-}
-
-/* Whoever can delete the file gets a new admin token at the next start. */
-static bool ensure_admin_token(Db *db, const char *path, Error *err) {
-    SCRATCH(scratch);
-    Transaction *tx = BEGIN(db, DB_WRITE, scratch);
-    const char *token;
-    bool valid = false;
-    TRY(!read_token_file(path, scratch, &token, err) || token_is_valid(tx, token, &valid, err));
-    return valid || (token_issue(tx, "admin", scratch, &token, err) && db_commit(tx, err) &&
-                     write_token_file(path, token, err));
 }
 
 static size_t processors(void) {
@@ -155,8 +136,9 @@ static bool serve(const char *operand, const void *bound, Error *err) {
     TRY(open_listener(given, arena, &listener, &url, err) ||
         FAIL_IN("cannot listen on %s", given->listen));
     TRY(service_open(&service, given->db, heavy_turns, given->max_upload_mb << 20, arena, err) &&
-        ensure_admin_token(service.db, token_path, err));
+        ensure_admin_token(service.db, token_path, arena, &(const char *){0}, err));
     service.cluster = given->cluster;
+    service.limits = given->limits;
     TRY(!given->cluster.slurm_spool || spool_prepare(&service, given->db, arena, err) ||
         FAIL_IN("slurm_spool"));
     TRY(runner_start(&service, workers, arena, err) &&

@@ -1,6 +1,7 @@
 /* `sample`: Markov chains of a lattice theory, summarised and written to a dataset. */
 #include "api/jobs/sample_dataset.h"
 #include "core/sampler/summary.h"
+#include "db/owners.h"
 
 enum { DEFAULT_OVERRELAXATION = 4, DEFAULT_RUNGS = 8, SHORTEST_WARMUP_LIMIT = 512 };
 #define POOR_ACCEPTANCE 0.05
@@ -71,7 +72,8 @@ static bool prepare(Service *service, json_t *spec, Error *err) {
         return true;
     Transaction *tx = BEGIN(service->db, DB_READ, scratch);
     JobRow *row;
-    TRY((job_find(tx, id, scratch, &row, err) || FAIL_IN("extend")) &&
+    TRY(((job_find(tx, id, scratch, &row, err) && may_change_job(tx, id, err)) ||
+         FAIL_IN("extend")) &&
         find_state(tx, id, scratch, &(JobFileRow *){0}, err));
     json_t *earlier = PARSE(scratch, row->spec), *value;
     const char *key;

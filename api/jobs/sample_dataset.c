@@ -4,6 +4,7 @@
 
 #include "api/dataset_view.h"
 #include "api/ensemble_key.h"
+#include "db/owners.h"
 
 #define WEIGHTED_ENERGY "action_density"
 
@@ -128,7 +129,8 @@ static bool check_dataset(const SampleTarget *target, Transaction *tx, json_t *c
 
 bool sample_target_check(const SampleTarget *target, Transaction *tx, Error *err) {
     SCRATCH(scratch);
-    return check_dataset(target, tx, KEEP(scratch, json_object()), err);
+    return may_change_dataset(tx, target->name, err) &&
+           check_dataset(target, tx, KEEP(scratch, json_object()), err);
 }
 
 bool sample_target_stage(SampleTarget *target, const SampleRun *run, double *trajectories,

@@ -9,6 +9,8 @@ typedef enum {
     ERROR_INVALID,     /* it parses, but cannot be used */
     ERROR_UNSUPPORTED, /* the data holds no evidence for the answer */
     ERROR_UNAUTHORISED,
+    ERROR_FORBIDDEN,
+    ERROR_QUOTA,
     ERROR_NOT_FOUND,
     ERROR_WRONG_METHOD,
     ERROR_CONFLICT,

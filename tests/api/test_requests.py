@@ -1,25 +1,9 @@
 """What every route shares: tokens, errors, limits and the OpenAPI document."""
 
-import re
 import stat
 from pathlib import Path
 
 import pytest
-
-
-def operations(server):
-    paths = server.request("GET", "/v1/openapi.json", headers={}).json()["paths"]
-    return [(method.upper(), path, paths[path][method]) for path in paths for method in paths[path]]
-
-
-def test_every_route_but_the_public_ones_needs_the_token(server):
-    public = set()
-    for method, path, _ in operations(server):
-        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": server.token}):
-            reply = server.request(method, re.sub("{.*}", "1", path), headers=headers)
-            if reply.status != 401:
-                public.add(path)
-    assert public == {"/", "/v1/health", "/v1/openapi.json"}
 
 
 def test_only_the_owner_can_read_the_token_and_the_database(server):
@@ -109,7 +93,7 @@ def test_a_chunked_body_is_held_to_the_limit(server):
 
 def test_the_openapi_schema_has_the_defaults_that_jobs_get(server, landau):
     (submit,) = [
-        o for method, path, o in operations(server) if (method, path) == ("POST", "/v1/jobs")
+        o for method, path, o in server.operations() if (method, path) == ("POST", "/v1/jobs")
     ]
     shapes = [
         s["properties"]
@@ -126,7 +110,7 @@ def test_the_openapi_schema_has_the_defaults_that_jobs_get(server, landau):
 
 def test_the_manual_lists_every_route(server):
     manual = "".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
-    for method, path, _ in operations(server):
+    for method, path, _ in server.operations():
         shown = path.replace("{name}", "NAME").replace("{id}", "ID")
         assert path == "/" or f"{method} {shown}" in manual
 

@@ -1,5 +1,6 @@
 """A real latflow daemon on a free loopback port, for tests, checks and benchmarks."""
 
+import copy
 import http.client
 import io
 import json
@@ -65,6 +66,14 @@ class Server:
     def __exit__(self, *_):
         self.stop()
 
+    def as_new_user(self, name, role="member", **fields):
+        """The same server, as the holder of a new token sees it until the next restart."""
+        user = copy.copy(self)
+        user.token = self.call("POST", "/v1/tokens", {"name": name, "role": role, **fields})[
+            "token"
+        ]
+        return user
+
     def open(self, method, path, body=None, headers=None, **query):
         if body is not None and not isinstance(body, (bytes, str)):
             body = json.dumps(body)
@@ -92,6 +101,10 @@ class Server:
 
     def get(self, path, **query):
         return self.call("GET", path, **query)
+
+    def operations(self):
+        paths = self.request("GET", "/v1/openapi.json", headers={}).json()["paths"]
+        return [(verb.upper(), path, paths[path][verb]) for path in paths for verb in paths[path]]
 
     def submit(self, kind, **spec):
         return self.call("POST", "/v1/jobs", {"kind": kind, **spec})["id"]
