@@ -169,8 +169,9 @@ static bool extrapolate(const Study *study, const char *where, json_t *members, 
     bool annealed = false;
     TRY(!usable || plan_behind(study, usable, scratch, &plan, &annealed, err));
     const bool langevin = annealed && plan.protocol.update.method == METHOD_LANGEVIN;
-    const size_t order =
-        given->order ? given->order : 1 + (langevin && !plan.protocol.biased && count > 2);
+    const size_t order = given->order                                     ? given->order
+                         : langevin && !plan.protocol.biased && count > 2 ? 2
+                                                                          : 1;
     LawFit fit;
     TRY(fit_step_limit(points, count, order, &fit, err));
     SET(limit, given->y, json_estimate(fit.parameter[0]));
@@ -282,12 +283,12 @@ static bool fit_laws(const Study *study, json_t *points, Error *err) {
     SET(study->job->result, "fits", fits);
     for (size_t i = 0; i < json_array_size(points); i++) {
         json_t *point = json_deep_copy(json_array_get(points, i)),
-               *parameters = json_object_get(point, "parameters");
+               *axes = json_object_get(point, "parameters");
         APPEND(stripped, point);
-        json_object_update(point, parameters);
-        json_object_del(parameters, "steps");
+        json_object_update(point, axes);
+        json_object_del(axes, "steps");
         if (x && !has_axis(points, x))
-            json_object_clear(parameters);
+            json_object_clear(axes);
     }
     TRY(group_points(stripped, (const char *[]){x ? x : "L", x ? NULL : "epsilon"}, scratch,
                      &groups, err));

@@ -52,10 +52,12 @@ INLINE void store_cell(size_t n, float *array, size_t cell, const Floats *value)
 }
 
 INLINE Floats dot(size_t n, const Floats *a, const Floats *b) {
-    Floats sum = a[0] * b[0];
-    for (size_t c = 1; c < n; c++)
-        sum += a[c] * b[c];
-    return sum;
+    Floats even = a[0] * b[0], odd = n > 1 ? a[1] * b[1] : (Floats){0};
+    for (size_t c = 2; c + 1 < n; c += 2) {
+        even += a[c] * b[c];
+        odd += a[c + 1] * b[c + 1];
+    }
+    return n > 1 && n % 2 ? even + a[n - 1] * b[n - 1] + odd : even + odd;
 }
 
 /* The sum of a site's 2 D neighbours. */

@@ -13,17 +13,35 @@ typedef struct {
     Form form;
 } Link;
 
+enum { STRIDE = LANES / WIDTH }; /* between a link's components, in vectors */
+
+INLINE const Floats *link_at(size_t n, const Geometry *geometry, const float *field, Link link) {
+    return (const Floats *)(field +
+                            (link.site * geometry->dimensions + link.direction) * n * LANES);
+}
+
 INLINE void load_link(size_t n, const Geometry *geometry, const float *field, Link link,
                       Floats *value) {
-    const float *from = field + (link.site * geometry->dimensions + link.direction) * n * LANES;
     UNROLL FOR_COMPONENTS(c, n) {
-        value[c] = load(from + c * LANES);
+        value[c] = link_at(n, geometry, field, link)[c * STRIDE];
     }
 }
 
+/* Three SU(3) matrices do not fit the registers, so two rows go through the links in memory. */
 INLINE void multiply_three(size_t n, const Geometry *geometry, const float *field, Link first,
                            Link second, Link third, Floats *out) {
-    Floats a[SU3], b[SU3], both[SU3];
+    Floats a[6], b[6], both[6];
+    if (n == SU3) {
+        UNROLL for (size_t i = 0; i < 2; i++) {
+            su3_get_row(a, link_at(n, geometry, field, first), STRIDE, first.form, i);
+            su3_row_times(both, a, link_at(n, geometry, field, second), STRIDE, second.form);
+            su3_row_times(out + 6 * i, both, link_at(n, geometry, field, third), STRIDE,
+                          third.form);
+            __asm__("" ::: "memory"); /* loading again is cheaper than spilling */
+        }
+        su3_complete(out);
+        return;
+    }
     load_link(n, geometry, field, first, a);
     load_link(n, geometry, field, second, b);
     group_multiply(n, both, a, first.form, b, second.form);

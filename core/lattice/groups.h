@@ -18,6 +18,39 @@ INLINE void add_complex_product(Floats *sum, float sign, const Floats *a, Form a
     sum[1] = sum[1] + a_re * b_im + a_im * b[0];
 }
 
+/* A row of three complex numbers times a matrix whose components are `stride` apart. */
+INLINE void su3_row_times(Floats *out, const Floats *row, const Floats *matrix, size_t stride,
+                          Form form) {
+    UNROLL FOR_COMPONENTS(c, 6) {
+        out[c] = (Floats){0};
+    }
+    UNROLL for (size_t k = 0; k < 3; k++) {
+        UNROLL for (size_t j = 0; j < 3; j++) {
+            const Floats *entry = matrix + (form ? 6 * j + 2 * k : 6 * k + 2 * j) * stride;
+            add_complex_product(out + 2 * j, 1, row + 2 * k, PLAIN,
+                                (Floats[]){entry[0], entry[stride]}, form);
+        }
+    }
+}
+
+INLINE void su3_get_row(Floats *row, const Floats *matrix, size_t stride, Form form, size_t i) {
+    UNROLL for (size_t k = 0; k < 3; k++) {
+        const Floats *entry = matrix + (form ? 6 * k + 2 * i : 6 * i + 2 * k) * stride;
+        row[2 * k] = entry[0];
+        row[2 * k + 1] = form ? -entry[stride] : entry[stride];
+    }
+}
+
+/* The third row of a special unitary matrix follows from the other two. */
+INLINE void su3_complete(Floats *u) {
+    UNROLL for (size_t j = 0; j < 6; j += 2) {
+        const size_t k = (j + 2) % 6, l = (j + 4) % 6;
+        u[12 + j] = u[13 + j] = (Floats){0};
+        add_complex_product(u + 12 + j, 1, u + k, ADJOINT, u + 6 + l, ADJOINT);
+        add_complex_product(u + 12 + j, -1, u + l, ADJOINT, u + 6 + k, ADJOINT);
+    }
+}
+
 /* out = a * b. It may not be either of them. */
 INLINE void group_multiply(size_t n, Floats *out, const Floats *a, Form a_form, const Floats *b,
                            Form b_form) {
@@ -34,13 +67,9 @@ INLINE void group_multiply(size_t n, Floats *out, const Floats *a, Form a_form, 
         add_complex_product(out + 2, a_sign, a + 2, PLAIN, b, b_form ? PLAIN : ADJOINT);
     } else {
         UNROLL for (size_t i = 0; i < 3; i++) {
-            UNROLL for (size_t k = 0; k < 3; k++) {
-                UNROLL for (size_t j = 0; j < 3; j++) {
-                    add_complex_product(out + 6 * i + 2 * j, 1,
-                                        a + (a_form ? 6 * k + 2 * i : 6 * i + 2 * k), a_form,
-                                        b + (b_form ? 6 * j + 2 * k : 6 * k + 2 * j), b_form);
-                }
-            }
+            Floats row[6];
+            su3_get_row(row, a, 1, a_form, i);
+            su3_row_times(out + 6 * i, row, b, 1, b_form);
         }
     }
 }
@@ -61,12 +90,7 @@ INLINE void su3_reunitarise(Floats *u) {
         add_complex_product(u + 6 + j, -1, overlap, PLAIN, u + j, PLAIN);
     }
     sphere_renormalise(6, u + 6);
-    UNROLL for (size_t j = 0; j < 6; j += 2) {
-        const size_t k = (j + 2) % 6, l = (j + 4) % 6;
-        u[12 + j] = u[13 + j] = (Floats){0};
-        add_complex_product(u + 12 + j, 1, u + k, ADJOINT, u + 6 + l, ADJOINT);
-        add_complex_product(u + 12 + j, -1, u + l, ADJOINT, u + 6 + k, ADJOINT);
-    }
+    su3_complete(u);
 }
 
 /* exp(i Q) for Q = scale * v.lambda / 2 with tr Q^2 <= 2. By Cayley-Hamilton, the series is a

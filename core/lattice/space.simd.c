@@ -12,16 +12,6 @@ INLINE Floats gain_of(Floats velocity, Floats push) {
     return push * (2 * velocity - push);
 }
 
-INLINE void fill_with_gaussians(Generator *generator, float *out, size_t count) {
-    for (size_t i = 0; i < count; i += 2) {
-        Floats pair[2];
-        draw_gaussians(generator, pair);
-        store(out + i * LANES, pair[0]);
-        if (i + 1 < count)
-            store(out + (i + 1) * LANES, pair[1]);
-    }
-}
-
 INLINE void move_cells(size_t n, SpaceKind kind, float radius, size_t cells, const Motion *given) {
     const Motion motion = *given;
     ASSUME(n > 0);
@@ -31,7 +21,7 @@ INLINE void move_cells(size_t n, SpaceKind kind, float radius, size_t cells, con
     FOR_BLOCKS(block, cells) {
         float *field = motion.field + block.lane, *velocity = motion.velocity + block.lane;
         if (motion.random)
-            fill_with_gaussians(&generator, velocity + block.first * tangents * LANES,
+            fill_with_gaussians(&generator, velocity + block.first * tangents * LANES, LANES,
                                 (block.end - block.first) * tangents);
         Floats gain = {0};
         for (size_t cell = block.first; cell < block.end; cell++) {

@@ -23,9 +23,15 @@ INLINE void sphere_project(size_t n, const Floats *s, Floats *v) {
 
 /* Turns s through the angle `rate` * |v| towards v, and transports v. */
 INLINE void sphere_advance(size_t n, float rate, Floats *s, Floats *v) {
-    const Floats speed = vector_sqrt(dot(n, v, v) + NEGLIGIBLE * NEGLIGIBLE);
-    const Phase turn = phase_of(speed * (rate * (float)M_1_PI));
-    const Floats forward = turn.sin / speed, inward = turn.sin * speed;
+    const Floats speed2 = dot(n, v, v), angle2 = speed2 * (rate * rate);
+    Phase turn = cos_and_sinc(angle2);
+    Floats forward = turn.sin * rate;
+    if (__builtin_expect(any_lane(angle2 > (float)(M_PI_2 * M_PI_2)), 0)) {
+        const Floats speed = vector_sqrt(speed2 + NEGLIGIBLE * NEGLIGIBLE);
+        turn = phase_of(speed * (rate * (float)M_1_PI));
+        forward = turn.sin / speed;
+    }
+    const Floats inward = forward * speed2;
     FOR_COMPONENTS(c, n) {
         const Floats before = s[c];
         s[c] = turn.cos * before + forward * v[c];
@@ -89,8 +95,10 @@ INLINE void sphere_heat_bath(size_t n, Generator *generator, Floats *pull, Float
         s[0] = -pull[1];
         s[1] = pull[0];
     } else {
-        for (size_t c = 0; c < n; c += 2)
+        for (size_t c = 0; c < n && n <= 4; c += 2)
             draw_gaussians(generator, s + c);
+        if (n > 4)
+            fill_with_gaussians(generator, (float *)s, WIDTH, n);
         sphere_project(n, pull, s);
         angle.sin /= vector_sqrt(dot(n, s, s) + NEGLIGIBLE);
     }

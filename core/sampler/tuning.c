@@ -18,6 +18,12 @@ typedef struct {
     double progress;
 } Tuner;
 
+/* Tuned values keep few digits, so that a request that quotes them repeats the run. */
+static double shortened(double value, int digits) {
+    const double scale = pow(10, fmax(digits - 1 - floor(log10(value)), 0));
+    return value > 0 ? round(value * scale) / scale : value;
+}
+
 /* How many pilots there will be is unknown, so each takes a share of what is left. */
 static Mapper *next_pilot(Tuner *tuner) {
     const double before = tuner->progress;
@@ -60,7 +66,7 @@ static bool tune_step_size(Tuner *tuner, struct Protocol *protocol, Error *err) 
                                   1};
         SampleRun run;
         TRY(sample_run(&pilot, NULL, next_pilot(tuner), scratch, &run, err));
-        protocol->update.step_size = fmin(protocol->update.step_size, run.step_size);
+        protocol->update.step_size = fmin(protocol->update.step_size, shortened(run.step_size, 3));
     }
     return true;
 }
@@ -94,6 +100,7 @@ static bool tune_epsilon(Tuner *tuner, AnnealPlan *plan, double *least, Error *e
             *epsilon = faster.protocol.epsilon;
             break;
         }
+    *epsilon = shortened(*epsilon, 3);
     return true;
 }
 
@@ -119,6 +126,8 @@ static bool tune_schedule(Tuner *tuner, AnnealPlan *plan, Arena *arena, Error *e
                            variance[i + (i + 1 < SEGMENTS)]);
         equalise_knots(knots, cost, SEGMENTS + 1);
     }
+    for (size_t i = 0; i <= SEGMENTS; i++)
+        knots[i] = shortened(knots[i], 8);
     return true;
 }
 

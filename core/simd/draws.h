@@ -48,33 +48,62 @@ INLINE Floats inline_log(Floats x) {
     const Mask exponent = ((Mask)x - 0x3f3504f3) >> 23; /* the bits of sqrt(1/2) */
     const Floats mantissa = (Floats)((Words)x - ((Words)exponent << 23));
     const Floats s = (mantissa - 1) / (mantissa + 1), z = s * s;
-    return s * (2 + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9))))) +
-           __builtin_convertvector(exponent, Floats) * (float)M_LN2;
+    const Floats tail = (2.f / 3 + z * (2.f / 5)) + z * z * (2.f / 7 + z * (2.f / 9));
+    return (2 * s + __builtin_convertvector(exponent, Floats) * (float)M_LN2) + s * z * tail;
 }
 
 typedef struct {
     Floats cos, sin;
 } Phase;
 
-/* Of the angle pi * half_turns, by Taylor series about the nearest multiple of pi. */
-INLINE Phase phase_of(Floats half_turns) {
-    const Floats shifted = half_turns + 0x1.8p23f; /* its last bits are the nearest integer */
-    const Floats x = (half_turns - (shifted - 0x1.8p23f)) * (float)M_PI, z = x * x;
-    Floats cos = splat(1.f / 479001600), sin = splat(1.f / 6227020800.f);
-    static const float factorial[] = {1,   1,    2,     6,      24,      120,
-                                      720, 5040, 40320, 362880, 3628800, 39916800};
-    UNROLL for (int k = 10; k >= 0; k -= 2) {
-        cos = 1 / factorial[k] - z * cos;
-        sin = 1 / factorial[k + 1] - z * sin;
-    }
-    const Words sign = (Words)shifted << 31;
-    return (Phase){(Floats)((Words)cos ^ sign), (Floats)((Words)(sin * x) ^ sign)};
+/* cos x and sin(x) / x from z = x^2, for |x| <= pi / 2. The powers are paired, which shortens the
+ * chain of dependent operations. */
+INLINE Phase cos_and_sinc(Floats z) {
+    const Floats z2 = z * z, z4 = z2 * z2;
+    return (Phase){1 + z * ((z * (1.f / 24) - 0.5f) + z2 * (z * (1.f / 40320) - 1.f / 720) +
+                            z4 * (z * (1.f / 479001600) - 1.f / 3628800)),
+                   1 + z * ((z * (1.f / 120) - 1.f / 6) + z2 * (z * (1.f / 362880) - 1.f / 5040) +
+                            z4 * (z * (1.f / 6227020800.f) - 1.f / 39916800))};
 }
 
-/* Two independent standard normals, by Box-Muller. */
-INLINE void draw_gaussians(Generator *generator, Floats pair[2]) {
-    const Floats radius = vector_sqrt(vector_abs(2 * inline_log(draw_uniform(generator))));
-    const Phase phase = phase_of(2 * draw_uniform(generator));
+/* Of the angle pi * half_turns. */
+INLINE Phase phase_of(Floats half_turns) {
+    const Floats shifted = half_turns + 0x1.8p23f; /* its last bits are the nearest integer */
+    const Floats x = (half_turns - (shifted - 0x1.8p23f)) * (float)M_PI;
+    const Phase near = cos_and_sinc(x * x);
+    const Words sign = (Words)shifted << 31;
+    return (Phase){(Floats)((Words)near.cos ^ sign), near.sin * (Floats)((Words)x ^ sign)};
+}
+
+/* Box-Muller, from the logarithm of one uniform number, and from another. */
+INLINE void to_gaussians(Floats logarithm, Floats uniform, Floats pair[2]) {
+    const Floats radius = vector_sqrt(vector_abs(2 * logarithm));
+    const Phase phase = phase_of(2 * uniform);
     pair[0] = radius * phase.cos;
     pair[1] = radius * phase.sin;
+}
+
+INLINE void draw_gaussians(Generator *generator, Floats pair[2]) {
+    const Floats logarithm = inline_log(draw_uniform(generator));
+    to_gaussians(logarithm, draw_uniform(generator), pair);
+}
+
+/* Fills out[0], out[stride], ... with `count` vectors, as `draw_gaussians` would. Short loops in
+ * turn are faster than one long one, whose iterations the processor cannot overlap. */
+INLINE void fill_with_gaussians(Generator *generator, float *out, size_t stride, size_t count) {
+    const float *end = out + count / 2 * 2 * stride;
+    Floats pair[2];
+    for (float *at = out; at < end; at += 2 * stride) {
+        store(at, inline_log(draw_uniform(generator)));
+        store(at + stride, draw_uniform(generator));
+    }
+    for (float *at = out; at < end; at += 2 * stride) {
+        to_gaussians(load(at), load(at + stride), pair);
+        store(at, pair[0]);
+        store(at + stride, pair[1]);
+    }
+    if (count % 2) {
+        draw_gaussians(generator, pair);
+        store(out + (count - 1) * stride, pair[0]);
+    }
 }
