@@ -10,6 +10,7 @@
 
 #define SLICE_SECONDS 0.05
 #define CHECKPOINT_SECONDS 10.0
+#define CHECKPOINT_BYTES_PER_SECOND 4e6 /* so that large ones take a few percent of the time */
 #define WORTH_STORING_SECONDS 0.5
 
 struct Pool {
@@ -64,7 +65,9 @@ static bool run_slice(Slice *slice, Error *err) {
     do
         TRY(set->type->step(slot->state, &slice->report, err));
     while (!slice->report.finished && clock_seconds(CLOCK_MONOTONIC) - began < SLICE_SECONDS);
-    slice->has_saved = slice->report.finished || slot->unsaved_seconds > CHECKPOINT_SECONDS;
+    const double interval =
+        fmax(CHECKPOINT_SECONDS, (double)slot->saved.size / CHECKPOINT_BYTES_PER_SECOND);
+    slice->has_saved = slice->report.finished || slot->unsaved_seconds > interval;
     TRY(!slice->has_saved || set->type->save(slot->state, &slice->saved, err));
     if (slice->report.finished)
         arena_release(&slot->arena);

@@ -199,7 +199,7 @@ static bool take_limits(const Study *study, json_t *measured, json_t **points, E
     const bool extrapolates = json_object_size(groups) < json_array_size(measured) &&
                               !isnan(column_of(json_array_get(measured, 0), "steps").value) &&
                               !(x && strcmp(x, "steps") == 0);
-    SET(study->job->result, "extrapolated", json_boolean(extrapolates));
+    SET(study->job->result, "infinite_steps", json_boolean(extrapolates));
     if (!extrapolates && !x)
         notes_add(&study->job->notes, "the sweep does not vary the steps alone, so the fit is of "
                                       "values at finitely many");

@@ -4,7 +4,7 @@
 #include "core/lattice/theory.h"
 #include "core/simd/random.h"
 
-enum { MOST_CHILDREN = 2000, MOST_AXES = 8, MOST_POINTS = 200000, LONGEST_KEY = 80 };
+enum { MOST_CHILDREN = 2000, MOST_AXES = 8, MOST_POINTS = 200000 };
 
 static const Param any_item = {.type = PARAM_ANY, .size = sizeof(void *)};
 
@@ -97,8 +97,7 @@ static bool set_field(json_t *spec, const char *key, json_t *value, Error *err) 
     enum { ALL, SPACE, TIME, NONE };
     json_t *theory = json_object_get(spec, "theory"), *shape = json_object_get(theory, "shape");
     const size_t extent = find_name(extents, NONE, key), dimensions = json_array_size(shape);
-    if (strlen(key) > LONGEST_KEY)
-        return FAIL(ERROR_INVALID, "a field's name has at most %d characters", LONGEST_KEY);
+    TRY(check_plain_name("the field", key, err));
     if (extent == NONE || !dimensions)
         return set_path(is_theory_field(theory, key) ? theory : spec, key, value, err);
     const size_t last = dimensions - 1, end = extent == SPACE && last ? last : dimensions;

@@ -88,9 +88,10 @@ static void add_terms(const Lattice *lattice, const float *field, Terms *terms) 
 static void gradient(const Lattice *lattice, const Coefficients *action, const float *field,
                      float *out) {
     const Model model = model_of(lattice, action);
+    Floats z[MAX_COMPONENTS] = {0}, pull[MAX_COMPONENTS] = {0}, u[U1], link_pull[U1];
     FOR_BLOCKS(block, model.geometry.volume) {
         const float *at = field + block.lane;
-        Floats z[MAX_COMPONENTS] = {0}, pull[MAX_COMPONENTS] = {0}, u[U1], link_pull[U1];
+
         for (size_t site = block.first; site < block.end; site++) {
             load_cell(model.n, at, site, z);
             pull_on_spin(&model, at, site, pull);
@@ -110,10 +111,10 @@ static void gradient(const Lattice *lattice, const Coefficients *action, const f
     }
 }
 
-/* The external field enters through a Metropolis test of the update without it. */
+/* The external field enters through a Metropolis test of the update without it. The last two
+ * arguments are room to work in. */
 INLINE void update_spin(const Model *model, bool overrelax, Generator *generator, float *field,
-                        size_t site) {
-    Floats z[MAX_COMPONENTS], pull[MAX_COMPONENTS];
+                        size_t site, Floats *z, Floats *pull) {
     ASSUME(model->n >= 4 && model->geometry.dimensions > 0);
     load_cell(model->n, field, site, z);
     const Floats aligned = dot(2, z, z);
@@ -132,10 +133,11 @@ static void sweep(const Lattice *lattice, const Coefficients *action, bool overr
                   RandomLanes *random, float *field) {
     const Model model = model_of(lattice, action);
     Generator generator = generator_load(random, 0);
+    Floats z[MAX_COMPONENTS], spin_pull[MAX_COMPONENTS];
     FOR_BLOCKS(block, model.geometry.volume) {
         float *at = field + block.lane;
         for (size_t site = block.first; site < block.end; site++)
-            update_spin(&model, overrelax, &generator, at, site);
+            update_spin(&model, overrelax, &generator, at, site, z, spin_pull);
         for (size_t site = block.first; site < block.end; site++)
             for (size_t mu = 0; mu < model.geometry.dimensions; mu++) {
                 Floats u[U1], pull[U1];

@@ -11,10 +11,10 @@ INLINE void pull_on(size_t n, const Geometry *geometry, float beta, float h, con
 }
 
 INLINE void add_terms_of(size_t n, Geometry geometry, const float *field, Terms *terms) {
+    Floats s[MAX_COMPONENTS], ahead[MAX_COMPONENTS];
     FOR_BLOCKS(block, geometry.volume) {
         Floats links = {0}, along_field = {0};
         for (size_t site = block.first; site < block.end; site++) {
-            Floats s[MAX_COMPONENTS], ahead[MAX_COMPONENTS];
             load_cell(n, field + block.lane, site, s);
             for (size_t mu = 0; mu < geometry.dimensions; mu++) {
                 load_cell(n, field + block.lane, site_ahead(&geometry, site, mu), ahead);
@@ -29,9 +29,9 @@ INLINE void add_terms_of(size_t n, Geometry geometry, const float *field, Terms 
 
 INLINE void gradient_of(size_t n, Geometry geometry, float beta, float h, const float *field,
                         float *out) {
+    Floats s[MAX_COMPONENTS], pull[MAX_COMPONENTS];
     FOR_BLOCKS(block, geometry.volume) {
         for (size_t site = block.first; site < block.end; site++) {
-            Floats s[MAX_COMPONENTS], pull[MAX_COMPONENTS];
             load_cell(n, field + block.lane, site, s);
             pull_on(n, &geometry, beta, h, field + block.lane, site, pull);
             sphere_gradient(n, 1, s, pull);
@@ -43,10 +43,10 @@ INLINE void gradient_of(size_t n, Geometry geometry, float beta, float h, const 
 INLINE void sweep_of(size_t n, Geometry geometry, float beta, float h, bool overrelax,
                      RandomLanes *random, float *field) {
     Generator generator = generator_load(random, 0);
+    Floats s[MAX_COMPONENTS], pull[MAX_COMPONENTS];
     FOR_BLOCKS(block, geometry.volume) {
         for (size_t i = block.first; i < block.end; i++) {
             const size_t site = geometry.checkerboard[i];
-            Floats s[MAX_COMPONENTS], pull[MAX_COMPONENTS];
             load_cell(n, field + block.lane, site, s);
             pull_on(n, &geometry, beta, h, field + block.lane, site, pull);
             sphere_update(n, overrelax, &generator, pull, s);

@@ -113,26 +113,31 @@ INLINE Floats quartic_overrelax(const Site *local, const Envelope *envelope, Gen
 static void sweep(const Lattice *lattice, const Coefficients *action, bool overrelax,
                   RandomLanes *random, float *field) {
     const Site local = site_action(lattice, action);
-    const double a = local.quadratic, root = sqrt(a * a + 4 * (double)local.lambda);
+    const double a = action->coefficient[0] + 2 * (double)local.dimensions,
+                 root = sqrt(a * a + 4 * (double)local.lambda);
     const float least = (float)(a > 0 ? 1 / (root + a) : (root - a) / (4 * local.lambda)),
                 free_width = sqrtf(least);
+    /* Rounding 1 / (2 A) to a float would shift a small mass, so the free mean adds what it lost.
+     */
+    const float lost = (float)(0.5 / a - least);
     const uint32_t *order = lattice->geometry.checkerboard;
     Generator generator = generator_load(random, 0);
     FOR_BLOCKS(block, lattice->geometry.volume) {
         Floats noise[2] = {0};
         for (size_t i = block.first; i < block.end; i++) {
             float *at = field + order[i] * (size_t)LANES + block.lane;
-            const Floats pull = pull_on(&local, field + block.lane, order[i]);
+            const Floats pull = pull_on(&local, field + block.lane, order[i]),
+                         free_mean = least * pull + lost * pull;
             if (local.lambda > 0) {
                 const Envelope envelope = find_envelope(&local, least, pull);
                 store(at, overrelax ? quartic_overrelax(&local, &envelope, &generator, load(at))
                                     : quartic_heat_bath(&local, &envelope, &generator, load(at)));
             } else if (overrelax) {
-                store(at, 2 * least * pull - load(at));
+                store(at, 2 * free_mean - load(at));
             } else {
                 if (i % 2 == 0)
                     draw_gaussians(&generator, noise);
-                store(at, least * pull + free_width * (i % 2 ? noise[1] : noise[0]));
+                store(at, free_mean + free_width * (i % 2 ? noise[1] : noise[0]));
             }
         }
     }

@@ -16,6 +16,7 @@ INLINE void move_cells(size_t n, SpaceKind kind, float radius, size_t cells, con
     const Motion motion = *given;
     ASSUME(n > 0);
     const size_t tangents = kind == SPACE_SU3 ? SU3_GENERATORS : n;
+    Floats x[MAX_COMPONENTS], v[MAX_COMPONENTS];
     const float inertia = motion.random ? motion.noise : 1;
     Generator generator = motion.random ? generator_load(motion.random, 0) : (Generator){0};
     FOR_BLOCKS(block, cells) {
@@ -25,7 +26,7 @@ INLINE void move_cells(size_t n, SpaceKind kind, float radius, size_t cells, con
                                 (block.end - block.first) * tangents);
         Floats gain = {0};
         for (size_t cell = block.first; cell < block.end; cell++) {
-            Floats x[MAX_COMPONENTS], v[MAX_COMPONENTS], cell_gain = {0};
+            Floats cell_gain = {0};
             load_cell(n, field, cell, x);
             load_cell(tangents, velocity, cell, v);
             if (kind == SPACE_SPHERE)

@@ -176,3 +176,8 @@ def test_a_cancelled_job_leaves_no_dataset(server, name):
     await_progress(server, job, 0)
     server.call("POST", f"/v1/jobs/{job}/cancel")
     assert server.request("GET", f"/v1/datasets/{name}").status == 404
+
+
+def test_a_field_that_overflows_fails_the_job(server):
+    theory = scalar(4, -1000, **{"lambda": 1e-30})
+    assert "single precision" in server.failure("sample", theory=theory, samples=2)

@@ -63,6 +63,7 @@ def test_a_failed_child_leaves_the_others_results(server, name):
         ({"grid": {"epsilon": [0.1, 5]}}, 'at {"epsilon":5}: epsilon: the step is unstable'),
         ({"grid": {"stpes": [1]}}, "'stpes' is unknown"),
         ({"grid": {"steps.x": [1]}}, "steps is not an object"),
+        ({"grid": {"a,b": [1]}}, "letters, digits"),
         ({"grid": {"L": []}}, "the list is empty"),
         ({"grid": {"seed": list(range(50)), "L": list(range(2, 52))}}, "at most 2000"),
         ({}, "grid or cases is required"),
@@ -81,7 +82,7 @@ def test_scaling_reaches_the_exact_limits_and_their_law(server):
     job = ANNEAL | {"work": "biased", "walkers": 1024}
     grid = {"L": [4, 6, 8], "epsilon": [0.3, 1, 2, 5], "steps": [200, 400, 800]}
     result = server.run("scaling", job=job, grid=grid)["result"]
-    assert result["extrapolated"] and (len(result["points"]), len(result["measured"])) == (12, 36)
+    assert result["infinite_steps"] and (len(result["points"]), len(result["measured"])) == (12, 36)
     for point in result["points"]:
         size, epsilon = point["parameters"]["L"], point["parameters"]["epsilon"]
         assert agrees(point["var_w"], point["exact_var_w"])

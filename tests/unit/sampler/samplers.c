@@ -120,7 +120,8 @@ static void drift_uphill(const Lattice *lattice, const LangevinStep *step, const
 }
 
 CASE(samplers, langevin_work_is_exact_with_a_drift) {
-    enum { DRAWS = 300 };
+    enum { DRAWS = 150 };
+    FOR_INSTRUCTION_SETS()
     FOR_EXAMPLES(theory) {
         Markov *markov;
         TRY(equilibrated(theory, HEAT_BATH, arena, &markov, err));
