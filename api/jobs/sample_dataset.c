@@ -16,12 +16,16 @@ static bool has_defect(const Theory *theory) {
 
 /* Equal spatial extents are ns, and others nx, ny and nz. */
 static bool describe_shape(const Sizes *shape, json_t *parameters, json_t *volume, Error *err) {
-    static const char *const separate[] = {"nx", "ny", "nz"};
+
     bool cubic = true;
     for (size_t mu = 1; mu + 1 < shape->count; mu++)
         cubic &= shape->values[mu] == shape->values[0];
     for (size_t mu = 0; mu < shape->count; mu++) {
-        const char *name = mu && mu + 1 == shape->count ? "nt" : cubic ? "ns" : separate[mu];
+        const char *name = mu && mu + 1 == shape->count ? "nt"
+                           : cubic                      ? "ns"
+                           : mu == 0                    ? "nx"
+                           : mu == 1                    ? "ny"
+                                                        : "nz";
         SET(parameters, name, json_integer((json_int_t)shape->values[mu]));
         SET(volume, name, json_integer(json_integer_value(json_object_get(volume, name)) + 1));
     }
