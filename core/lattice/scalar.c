@@ -2,6 +2,8 @@
  * The terms are the sums of phi^2, phi^4, phi and (grad phi)^2. */
 #include "core/lattice/theory.h"
 
+#define LARGEST_PHI2 1e6
+
 static DEFINE_KERNEL_PICKER(TheoryKernels, scalar_kernels)
 
     static const Param settings[] = {
@@ -44,7 +46,13 @@ static double stiffness(const Theory *theory) {
 }
 
 static bool check(const Theory *theory, Error *err) {
-    return theory->coupling[LAMBDA] > 0 || theory->coupling[MASS_SQUARED] > 0 ||
+    const double m2 = theory->coupling[MASS_SQUARED], lambda = theory->coupling[LAMBDA];
+    if (lambda > 0 && -m2 / (2 * lambda) > LARGEST_PHI2)
+        return FAIL(ERROR_INVALID,
+                    "the potential's minimum, phi^2 = -m2 / (2 lambda), must be below %g to suit "
+                    "single precision",
+                    LARGEST_PHI2);
+    return lambda > 0 || m2 > 0 ||
            FAIL(ERROR_INVALID, "m2 must be positive where lambda is 0, or the weight exp(-S) "
                                "cannot be normalised");
 }

@@ -175,16 +175,6 @@ static void merge_summary(const SampleOutput *output, size_t tasks, SampleRun *r
     }
 }
 
-static bool check_finite(const Measured *rows, size_t count, Error *err) {
-    for (const Measured *row = rows; row < rows + count; row++)
-        for (size_t lane = 0; lane < LANES; lane++)
-            if (!isfinite(row->value[ENERGY].lane[lane] + row->value[QUARTIC].lane[lane]))
-                return FAIL(
-                    ERROR_INVALID,
-                    "the field outgrew single precision; rescale it, by raising m2 or lambda");
-    return true;
-}
-
 static void merge_rows(const SamplePlan *plan, const Measured *rows, size_t task, SampleRun *run) {
     const size_t lanes = min_size(LANES, plan->chains - task * LANES);
     for (Measurement m = 0; m < MEASUREMENTS; m++) {
@@ -223,7 +213,6 @@ bool sample_run(const SamplePlan *plan, const Bytes *states, Mapper *mapper, Are
         output_codec(&codec, &output);
         codec_require(&codec, output.rows.size == plan->samples * sizeof(Measured));
         TRY(codec_finish(&codec, err));
-        TRY(check_finite((const Measured *)output.rows.data, plan->samples, err));
         merge_summary(&output, tasks, run);
         merge_rows(plan, (const Measured *)output.rows.data, task, run);
         run->states[task] = output.state;

@@ -178,6 +178,6 @@ def test_a_cancelled_job_leaves_no_dataset(server, name):
     assert server.request("GET", f"/v1/datasets/{name}").status == 404
 
 
-def test_a_field_that_overflows_fails_the_job(server):
+def test_a_field_beyond_single_precision_is_refused(server):
     theory = scalar(4, -1000, **{"lambda": 1e-30})
-    assert "single precision" in server.failure("sample", theory=theory, samples=2)
+    assert "single precision" in refusal(server, theory=theory)
