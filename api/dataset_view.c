@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "api/actions.h"
+
 static const Param number_item = {.type = PARAM_REAL, .size = sizeof(double)};
 static const Param power_item = {.type = PARAM_REAL, .size = sizeof(double), .min = 1, .max = 8};
 
@@ -16,9 +18,6 @@ static const Param action_fields[] = {
     {0},
 };
 
-static const char *const action_names[] = {"wilson", "symanzik", NULL};
-static const char *const action_terms[] = {"{\"plaq\": 6}", "{\"plaq\": 6, \"rect\": -0.6}"};
-
 const Param dataset_fields[] = {
     {PARAM(DatasetSettings, action, PARAM_OBJECT),
      "The part of the action that the coupling multiplies, or the name of a usual one. Null "
@@ -26,32 +25,24 @@ const Param dataset_fields[] = {
      .fields = action_fields, .choices = action_names},
     {PARAM(DatasetSettings, volume, PARAM_MAP), "The volume V, as powers of parameters.",
      .max = MAX_PARAMETERS, .fallback = "{\"ns\": 3, \"nt\": 1}", .item = &power_item},
+    {PARAM(DatasetSettings, gauge_action, PARAM_CHOICE),
+     "What imported logs show of the simulation. An action that does not fit it is refused. Null "
+     "removes it.",
+     .choices = gauge_action_names},
+    {PARAM(DatasetSettings, condensate, PARAM_NAME),
+     "How pbp is normalised, as imported logs show. Logs with another are refused. Null removes "
+     "it.",
+     .max = 400},
     {0},
 };
-
-/* Replaces the name of a usual action by its definition, and null by no action. */
-static bool expand_action(json_t *settings, Error *err) {
-    const json_t *action = json_object_get(settings, "action");
-    if (json_is_null(action))
-        json_object_del(settings, "action");
-    else if (json_is_string(action)) {
-        const size_t count = COUNT_OF(action_terms),
-                     index = find_name(action_names, count, json_string_value(action));
-        if (index == count)
-            return FAIL(
-                ERROR_INVALID,
-                "action: '%.80s' is not one of %s, or an object with coupling, terms and per_site",
-                json_string_value(action), join_names(action_names, count).text);
-        SET(settings, "action",
-            json_pack("{s:s, s:o, s:b}", "coupling", "beta", "terms",
-                      json_loads(action_terms[index], 0, NULL), "per_site", true));
-    }
-    return true;
-}
 
 bool check_settings(json_t *settings, Error *err) {
     SCRATCH(scratch);
     DatasetSettings bound = {0};
+    if (json_is_null(json_object_get(settings, "gauge_action")))
+        json_object_del(settings, "gauge_action");
+    if (json_is_null(json_object_get(settings, "condensate")))
+        json_object_del(settings, "condensate");
     TRY(expand_action(settings, err) &&
         bind_object(dataset_fields, settings, scratch, &bound, err));
     const List *terms = &bound.action.terms;
@@ -59,6 +50,7 @@ bool check_settings(json_t *settings, Error *err) {
         if (((const double *)terms->items)[t] == 0)
             return FAIL(ERROR_INVALID, "action: terms: the coefficient of %.80s is zero",
                         terms->names[t]);
+    TRY(check_action_fits(terms, bound.gauge_action, err));
     return !bound.action.coupling || terms->count ||
            FAIL(ERROR_INVALID, "action: terms must name at least one column");
 }
@@ -101,6 +93,20 @@ bool view_ensemble(Transaction *tx, int64_t id, Arena *arena, DatasetView *view,
     *view = (DatasetView){0};
     return dataset_of_ensemble(tx, id, arena, &view->row, err) &&
            fill_view(tx, id, arena, view, err);
+}
+
+json_t *describe_dataset(const void *dataset) {
+    const DatasetRow *row = dataset;
+    json_t *settings = json_loads(row->settings, 0, NULL);
+    json_t *description = json_pack(
+        "{s:s, s:O?, s:O, s:O?, s:O?, s:I, s:s, s:I, s:I, s:s}", "name", row->name, "action",
+        json_object_get(settings, "action"), "volume", json_object_get(settings, "volume"),
+        "gauge_action", json_object_get(settings, "gauge_action"), "condensate",
+        json_object_get(settings, "condensate"), "revision", (json_int_t)row->revision, "created",
+        row->created, "ensemble_count", (json_int_t)row->ensembles, "rows", (json_int_t)row->rows,
+        "owner", row->owner);
+    json_decref(settings);
+    return description;
 }
 
 static json_t *describe_stream(const StreamRow *stream) {

@@ -14,6 +14,8 @@ typedef struct {
 typedef struct {
     Action action;
     List volume; /* of doubles, by parameter */
+    size_t gauge_action; /* a GaugeAction */
+    const char *condensate;
 } DatasetSettings;
 
 extern const Param dataset_fields[];
@@ -47,7 +49,8 @@ bool view_dataset(Transaction *tx, const char *name, Arena *arena, DatasetView *
 bool view_ensemble(Transaction *tx, int64_t id, Arena *arena, DatasetView *view, Error *err)
     MUST_CHECK;
 
-/* Returns a new reference. */
+/* Both return a new reference; the first takes a DatasetRow. */
+json_t *describe_dataset(const void *dataset);
 json_t *describe_ensemble(const EnsembleView *ensemble);
 
 /* The parameters, the volume and the observables of a view with at least one ensemble. Without

@@ -2,18 +2,6 @@
 #include "api/dataset_view.h"
 #include "api/route.h"
 
-static json_t *describe_dataset(const void *dataset) {
-    const DatasetRow *row = dataset;
-    json_t *settings = json_loads(row->settings, 0, NULL);
-    json_t *description = json_pack(
-        "{s:s, s:O?, s:O, s:I, s:s, s:I, s:I, s:s}", "name", row->name, "action",
-        json_object_get(settings, "action"), "volume", json_object_get(settings, "volume"),
-        "revision", (json_int_t)row->revision, "created", row->created, "ensemble_count",
-        (json_int_t)row->ensembles, "rows", (json_int_t)row->rows, "owner", row->owner);
-    json_decref(settings);
-    return description;
-}
-
 static bool list_datasets(Call *call, Error *err) {
     SCRATCH(scratch);
     const Page *page = call->query;

@@ -20,7 +20,8 @@ typedef struct {
 } Stream;
 
 struct EnsembleImport {
-    Staging *staging;
+    const Stager *stager;
+    Db *db;
     Notes *notes;
     Arena *arena;
     Buffer *streams; /* of Stream */
@@ -40,10 +41,11 @@ static void release_streams(void *ensemble) {
         arena_release(&stream_at(ensemble, s)->memory);
 }
 
-bool ensemble_import_open(Staging *staging, Notes *notes, Arena *arena, EnsembleImport **ensemble,
+bool ensemble_import_open(const Stager *stager, Notes *notes, EnsembleImport **ensemble,
                           Error *err) {
+    Arena *arena = stager->arena;
     *ensemble = NEW(arena, EnsembleImport, 1);
-    **ensemble = (EnsembleImport){staging, notes, arena, CHECKED(buffer_new(arena, err))};
+    **ensemble = (EnsembleImport){stager, stager->staging->db, notes, arena, CHECKED(buffer_new(arena, err))};
     (*ensemble)->pieces = CHECKED(buffer_new(arena, err));
     return arena_defer(arena, release_streams, *ensemble, err);
 }
@@ -59,13 +61,9 @@ bool ensemble_import_stored(EnsembleImport *ensemble, const StreamRow *stream, E
     return add_stream(ensemble, &(Stream){*stream, .cut = {NAN, NAN}}, err);
 }
 
-bool ensemble_import_piece(EnsembleImport *ensemble, Piece *piece, const Table *table, Error *err) {
-    const double *numbers = table_trajectories(table);
-    piece->first = numbers ? numbers[0] : INFINITY;
-    piece->last = numbers ? numbers[table->rows - 1] : INFINITY;
+bool ensemble_import_piece(EnsembleImport *ensemble, Piece *piece, Error *err) {
     buffer_append(ensemble->pieces, &piece, sizeof piece);
-    return buffer_check(ensemble->pieces, err) &&
-           stream_stage(ensemble->staging, table, ensemble->arena, &piece->staged, err);
+    return buffer_check(ensemble->pieces, err);
 }
 
 static bool is_loaded(const Stream *stream) {
@@ -73,7 +71,7 @@ static bool is_loaded(const Stream *stream) {
 }
 
 static bool load(const EnsembleImport *ensemble, Stream *stream, Error *err) {
-    return is_loaded(stream) || stream_load(ensemble->staging->db, &stream->row, &stream->memory,
+    return is_loaded(stream) || stream_load(ensemble->db, &stream->row, &stream->memory,
                                             &stream->history.table, err);
 }
 
@@ -82,8 +80,7 @@ static bool unload_all(const EnsembleImport *ensemble, Error *err) {
     for (size_t s = 0; s < stream_count(ensemble); s++) {
         Stream *stream = stream_at(ensemble, s);
         if (stream->unstaged) {
-            TRY(stream_stage(ensemble->staging, &stream->history.table, ensemble->arena,
-                             &stream->row, err));
+            TRY(stage_table(ensemble->stager, &stream->history.table, &stream->row, err));
             stream->unstaged = false;
             stream->changed = true;
             stream->head.rows = 0;
@@ -98,7 +95,7 @@ static bool unload_all(const EnsembleImport *ensemble, Error *err) {
 
 static bool read_ends(const EnsembleImport *ensemble, Stream *stream, Error *err) {
     SCRATCH(scratch);
-    Transaction *tx = BEGIN(ensemble->staging->db, DB_READ, scratch);
+    Transaction *tx = BEGIN(ensemble->db, DB_READ, scratch);
     const size_t length = (size_t)stream->row.length, rows = min_size(length, END_ROWS);
     return stream_slice(tx, &stream->row, 0, rows, ensemble->arena, &stream->head, err) &&
            stream_slice(tx, &stream->row, length - rows, rows, ensemble->arena, &stream->tail, err);
@@ -157,9 +154,43 @@ static Stream *find_label(const EnsembleImport *ensemble, const char *label) {
     return NULL;
 }
 
-/* The stream that the table belongs to; NULL for a new one. */
-static bool find_home(const EnsembleImport *ensemble, const char *label, const Table *table,
-                      Stream **home, Error *err) {
+/* Whether the chain's files hold all of the stream, so that the stream is an earlier state of the
+ * chain. The last row need not be held if a restart before it has superseded it. */
+static bool has_outgrown(const EnsembleImport *ensemble, const Chain *chain, const Table *stored,
+                         const Overlap *overlap, bool *outgrown, Error *err) {
+    size_t from;
+    bool holds_last;
+    *outgrown = false;
+    if (!overlap->numbered || overlap->lacks_columns || overlap->equal == stored->rows ||
+        !chain_has_past(chain))
+        return true;
+    TRY(chain_holds(ensemble->db, chain, stored, &from, &holds_last, err));
+    *outgrown = !from && (holds_last || overlap->branch + 1 < stored->rows);
+    return true;
+}
+
+static bool find_outgrown(const EnsembleImport *ensemble, const Chain *chain, Stream **home,
+                          Error *err) {
+    const Table *table = &chain->history.table;
+    for (size_t s = 0; chain_has_past(chain) && !*home && s < stream_count(ensemble); s++) {
+        Stream *stream = stream_at(ensemble, s);
+        bool outgrown;
+        if (!stream->unstaged && stream_count(ensemble) > 1 &&
+            !history_overlap(&stream->head, table, 0, NULL).equal)
+            continue;
+        TRY(load(ensemble, stream, err));
+        const Overlap overlap = join_compare(&stream->history.table, table);
+        TRY(has_outgrown(ensemble, chain, &stream->history.table, &overlap, &outgrown, err));
+        *home = outgrown ? stream : NULL;
+    }
+    return true;
+}
+
+/* The stream that the chain belongs to; NULL for a new one. */
+static bool find_home(const EnsembleImport *ensemble, const Chain *chain, Stream **home,
+                      Error *err) {
+    const Table *table = &chain->history.table;
+    const char *label = chain->pieces[0]->stream;
     Stream *named = *home = find_label(ensemble, label);
     const Stream *clashing = NULL;
     Kinship kinship = APART;
@@ -170,8 +201,13 @@ static bool find_home(const EnsembleImport *ensemble, const char *label, const T
         *home = kinship == SAME ? stream : *home;
         clashing = kinship == CLASHING ? stream : clashing;
     }
-    if (label || kinship == SAME)
+    TRY(find_outgrown(ensemble, chain, home, err));
+    if (label || *home)
         return true;
+    /* A program's condensate file belongs beside the only stream. */
+    if (stream_count(ensemble) == 1 && chain->pieces[0]->reader->is_output &&
+        history_are_side_by_side(&stream_at(ensemble, 0)->head, table))
+        clashing = NULL;
     if (clashing)
         return FAIL(
             ERROR_CONFLICT,
@@ -197,47 +233,112 @@ static bool start_stream(EnsembleImport *ensemble, const Chain *chain, Error *er
     Stream stream = {first->staged, .changed = true, .is_home = true, .cut = chain->cut};
     stream.row.label =
         first->stream ? first->stream : PRINT(ensemble->arena, "%ld", next_number(ensemble));
-    if (chain->count > 1)
-        TRY(stream_stage(ensemble->staging, &chain->history.table, ensemble->arena, &stream.row,
-                         err));
+    if (chain->count > 1 || first->borrowed)
+        TRY(stage_table(ensemble->stager, &chain->history.table, &stream.row, err));
     return chain_account(chain, stream.row.label, NULL, NULL, ensemble->notes, err) &&
            add_stream(ensemble, &stream, err);
+}
+
+static bool check_newer(const EnsembleImport *ensemble, const Stream *stream, const Chain *chain,
+                        const Overlap *overlap, Error *err) {
+    const Table *stored = &stream->history.table;
+    size_t from;
+    bool holds_last;
+    if (!join_is_doubtful(overlap))
+        return true;
+    TRY(chain_holds(ensemble->db, chain, stored, &from, &holds_last, err));
+    return (from <= overlap->branch && (holds_last || overlap->branch + 1 < stored->rows)) ||
+           FAIL(ERROR_CONFLICT,
+                "stream %s holds other values for the same rows, and further rows that this "
+                "would drop; if this is a restart, upload it with the files that it supersedes, "
+                "or once it has passed the stream's end",
+                stream->row.label);
+}
+
+/* The chain has other columns of the stream's rows. */
+static bool widen_stream(const EnsembleImport *ensemble, Stream *stream, const Chain *chain,
+                         Error *err) {
+    const Table stored = stream->history.table, *added = &chain->history.table;
+    Table paired;
+    Piece *piece = chain->pieces[0];
+    TRY(history_pair(&stored, added, &stream->memory, &paired, err));
+    if (2 * paired.rows <= min_size(stored.rows, added->rows))
+        return FAIL(ERROR_CONFLICT,
+                    "stream %s has other columns, and only %zu trajectory numbers in common",
+                    stream->row.label, paired.rows);
+    for (size_t p = 0; p < chain->count; p++) {
+        chain->pieces[p]->home = stream->row.label;
+        chain->pieces[p]->outcome = "extended";
+    }
+    piece->replaced = stored.rows - paired.rows;
+    piece->dropped[DROPPED_UNPAIRED] += added->rows - paired.rows;
+    piece_warn(piece, ensemble->notes,
+               "stream %s gains these columns, and keeps the %zu of its %zu rows that have them",
+               stream->row.label, paired.rows, stored.rows);
+    stream->history = (History){paired};
+    stream->unstaged = true;
+    return true;
 }
 
 static bool extend_stream(const EnsembleImport *ensemble, Stream *stream, Chain *chain,
                           Error *err) {
     TRY(load(ensemble, stream, err));
-    const Table *stored = &stream->history.table;
-    const Overlap overlap = join_compare(stored, &chain->history.table);
-    TRY(join_check(stored, &chain->history.table, &overlap, stream->row.label, err));
-    bool is_newer = !join_is_doubtful(&overlap);
-    TRY(is_newer ||
-        chain_has_left(ensemble->staging->db, chain, stored, overlap.branch, &is_newer, err));
-    if (!is_newer)
-        return FAIL(
-            ERROR_CONFLICT,
-            "stream %s holds other values for the same rows, and further rows that this "
-            "would drop; if this is a restart, upload it with the files that it supersedes, "
-            "or once it has passed the stream's end",
-            stream->row.label);
-    size_t first_new;
-    TRY(chain_account(chain, stream->row.label, stored, &overlap, ensemble->notes, err) &&
-        join_apply(&stream->history, &chain->history.table, &overlap, &stream->memory, &first_new,
-                   err));
+    const Piece *piece = chain->pieces[0];
+    const char *label = stream->row.label;
+    Table *stored = &stream->history.table, *added = &chain->history.table;
+    stream->is_home = true;
+    if (history_are_side_by_side(stored, added))
+        return widen_stream(ensemble, stream, chain, err);
+    if (piece->stream)
+        piece_count_on(piece, stored, added, ensemble->notes);
+    Overlap overlap = join_compare(stored, added);
+    size_t first_new = 0;
+    bool outgrown;
+    TRY(has_outgrown(ensemble, chain, stored, &overlap, &outgrown, err));
+    overlap.lost = outgrown ? stored->rows - overlap.equal : overlap.lost;
+    TRY(outgrown || (piece_check_guess(piece, &overlap, err) &&
+                     join_check(stored, added, &overlap, label, err) &&
+                     check_newer(ensemble, stream, chain, &overlap, err)));
+    TRY(chain_account(chain, label, stored, &overlap, ensemble->notes, err));
+    TRY(outgrown ? history_copy(added, &stream->memory, &stream->history, err)
+                 : join_apply(&stream->history, added, &overlap, &stream->memory, &first_new, err));
     join_cuts(&stream->cut, chain->cut, &overlap);
     stream->unstaged |= first_new != SIZE_MAX;
-    stream->is_home = true;
     return true;
 }
 
+/* A stream with just the rows of a lone piece; the one that it names comes first. */
+static Stream *find_copy(const EnsembleImport *ensemble, const Piece *piece) {
+    Stream *copy = NULL;
+    for (size_t s = 0; s < stream_count(ensemble); s++) {
+        Stream *stream = stream_at(ensemble, s);
+        if (!stream->unstaged && strcmp(stream->row.digest, piece->staged.digest) == 0 &&
+            (!copy || (piece->stream && strcmp(stream->row.label, piece->stream) == 0)))
+            copy = stream;
+    }
+    return copy;
+}
+
+/* A lone piece is not read back if it is a copy, or the ensemble's first. */
 static bool place(EnsembleImport *ensemble, Chain *chain, Error *err) {
-    const Table *table = &chain->history.table;
-    const char *label = chain->pieces[0]->stream;
-    Stream *home;
-    TRY(find_home(ensemble, label, table, &home, err));
-    TRY(home ? extend_stream(ensemble, home, chain, err) : start_stream(ensemble, chain, err));
+    SCRATCH(scratch);
+    const Piece *piece = chain->pieces[0];
+    Stream *home = chain->count == 1 ? find_copy(ensemble, piece) : NULL;
+    if (home) {
+        chain_account_copy(chain, home->row.label, ensemble->notes);
+        join_cuts(&home->cut, chain->cut, &(Overlap){0});
+        home->is_home = true;
+        return true;
+    }
+    if (chain->count == 1 && !stream_count(ensemble) && !piece->borrowed)
+        return start_stream(ensemble, chain, err);
+    TRY(chain_gather(ensemble->db, chain, scratch, ensemble->notes, err));
+    TRY((find_home(ensemble, chain, &home, err) &&
+         (home ? extend_stream(ensemble, home, chain, err) : start_stream(ensemble, chain, err))) ||
+        piece_fail(chain->pieces[chain->count - 1], err));
     /* Numbered files without a stream come one by one, and the next may continue the same. */
-    return (!label && table_trajectories(table)) || unload_all(ensemble, err);
+    return (!piece->stream && table_trajectories(&chain->history.table)) ||
+           unload_all(ensemble, err);
 }
 
 static void settle_cut(const EnsembleImport *ensemble, Stream *stream) {
@@ -261,12 +362,9 @@ bool ensemble_import_join(EnsembleImport *ensemble, Error *err) {
     const size_t count = ensemble->pieces->size / sizeof *pieces;
     pieces_sort(pieces, count);
     for (size_t p = 0; p < count;) {
-        SCRATCH(scratch);
-        Chain chain;
-        TRY(chain_gather(ensemble->staging->db, pieces + p, count - p, scratch, ensemble->notes,
-                         &chain, err));
+        Chain chain = chain_begin(pieces + p, count - p);
         p += chain.count;
-        TRY(place(ensemble, &chain, err) || piece_fail(pieces[p - 1], err));
+        TRY(place(ensemble, &chain, err));
     }
     TRY(unload_all(ensemble, err));
     for (size_t s = 0; s < stream_count(ensemble); s++)
@@ -279,6 +377,22 @@ bool ensemble_import_put(EnsembleImport *ensemble, Transaction *tx, int64_t data
     for (size_t s = 0; s < stream_count(ensemble); s++) {
         Stream *stream = stream_at(ensemble, s);
         TRY(!stream->changed || stream_put(tx, dataset, &stream->row, err));
+    }
+    return true;
+}
+
+bool ensemble_import_is_touched(const EnsembleImport *ensemble) {
+    return ensemble->pieces->size;
+}
+
+bool ensemble_import_view(const EnsembleImport *ensemble, Arena *arena, EnsembleView *view,
+                          Error *err) {
+    *view = (EnsembleView){ensemble_import_id(ensemble),
+                           PARSE(arena, stream_at(ensemble, 0)->row.parameters), 0,
+                           stream_count(ensemble), NEW(arena, StreamRow, stream_count(ensemble))};
+    for (size_t s = 0; s < view->streams; s++) {
+        view->stream[s] = stream_at(ensemble, s)->row;
+        view->rows += stream_rows(&view->stream[s]);
     }
     return true;
 }

@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "api/actions.h"
 #include "api/dataset_view.h"
 #include "api/ensemble_import.h"
 #include "api/route.h"
-#include "core/table/reader.h"
+#include "core/table/unpack.h"
 
 typedef struct {
     Piece *piece;
@@ -15,7 +16,9 @@ typedef struct {
 struct Import {
     ImportTarget target;
     Arena *arena;
-    Staging *staging;
+    Stager stager;
+    json_t *origin; /* the settings that the stored and the new logs imply */
+    int64_t last_stored; /* the highest id of an ensemble */
     json_t *parameter_names; /* an ensemble's parameters, as the model for all */
     json_t *positions;       /* canonical parameters -> position in `ensembles` */
     Buffer *ensembles;       /* of EnsembleImport * */
@@ -37,7 +40,7 @@ static bool find_or_add_ensemble(Import *import, const char *parameters, Ensembl
     }
     if (count == MAX_ENSEMBLES)
         return FAIL(ERROR_TOO_LARGE, "a dataset holds at most %d ensembles", MAX_ENSEMBLES);
-    TRY(ensemble_import_open(import->staging, &import->notes, import->arena, ensemble, err));
+    TRY(ensemble_import_open(&import->stager, &import->notes, ensemble, err));
     SET(import->positions, parameters, json_integer((json_int_t)count));
     buffer_append(import->ensembles, ensemble, sizeof *ensemble);
     return buffer_check(import->ensembles, err);
@@ -45,16 +48,22 @@ static bool find_or_add_ensemble(Import *import, const char *parameters, Ensembl
 
 static bool read_stored(Import *import, Error *err) {
     SCRATCH(scratch);
-    Transaction *tx = BEGIN(import->staging->db, DB_READ, scratch);
+    Transaction *tx = BEGIN(import->stager.staging->db, DB_READ, scratch);
     DatasetRow *row;
     StreamList stored;
     if (!dataset_find(tx, import->target.dataset, scratch, &row, err))
         return err->kind == ERROR_NOT_FOUND && import->target.create &&
                check_plain_name("the dataset's name", import->target.dataset, err);
     TRY(stream_list(tx, row->id, 0, import->arena, &stored, err));
-    if (stored.count)
+    import->stager.stored = stored;
+    if (stored.count) {
         import->parameter_names = PARSE(import->arena, stored.rows->parameters);
+        import->last_stored = stored.rows[stored.count - 1].ensemble;
+        TRY(json_object_update_existing(import->origin, PARSE(scratch, row->settings)) == 0 ||
+            OUT_OF_MEMORY());
+    }
     for (size_t s = 0; s < stored.count; s++) {
+        SET(import->stager.digests, stored.rows[s].digest, json_integer((json_int_t)s));
         EnsembleImport *ensemble;
         TRY(find_or_add_ensemble(import, stored.rows[s].parameters, &ensemble, err) &&
             ensemble_import_stored(ensemble, &stored.rows[s], err));
@@ -67,7 +76,9 @@ bool import_open(Db *db, const ImportTarget *target, Arena *arena, Import **impo
     *import = NEW(arena, Import, 1);
     (*import)->target = *target;
     (*import)->arena = arena;
-    (*import)->staging = CHECKED(staging_new(db, arena, err));
+    (*import)->stager = (Stager){CHECKED(staging_new(db, arena, err)), arena,
+                                 .digests = KEEP(arena, json_object())};
+    (*import)->origin = KEEP(arena, json_pack("{s:n, s:n}", "gauge_action", "condensate"));
     (*import)->positions = KEEP(arena, json_object());
     (*import)->ensembles = CHECKED(buffer_new(arena, err));
     (*import)->files = CHECKED(buffer_new(arena, err));
@@ -117,21 +128,83 @@ static bool canonical_parameters(const json_t *parameters, Arena *arena, const c
     return arena_defer(arena, free, dumped, err);
 }
 
+/* A log's own parameters stand in where there are no others. MILC, which alone counts its records
+ * and echoes its input in every log, also completes those of a path. */
+static bool settle_parameters(Import *import, const ImportFile *file, const Piece *piece,
+                              const FoundParameters *logged, json_t *parameters, Error *err) {
+    const bool none = !json_object_size(parameters);
+    for (size_t i = 0; i < logged->count; i++) {
+        const char *name = logged->item[i].name;
+        const double value = logged->item[i].value;
+        const json_t *given = json_object_get(parameters, name);
+        const bool wanted = !import->parameter_names || json_object_get(import->parameter_names, name);
+        if (given && !same_value(json_number_value(given), value))
+            piece_warn(piece, &import->notes, "%s is taken as %.12g, but the log says %.12g", name,
+                       json_number_value(given), value);
+        if (!given && wanted && file->asks_log && (none || (piece->counted && piece->name)))
+            SET(parameters, name, json_number(value));
+    }
+    if (file->asks_log && !json_object_size(parameters))
+        return FAIL(ERROR_UNSUPPORTED, "%s",
+                    piece->name ? "neither its path nor its content gives a parameter"
+                                : "the body is no tar or zip archive; for a single file, give its "
+                                  "parameters in the query, such as ?beta=5.04&am=0.05&ns=6&nt=4");
+    return check_parameters(import, parameters, err);
+}
+
+/* One dataset has one action and one normalisation. */
+static bool note_origin(Import *import, const char *key, const char *value, Error *err) {
+    const char *before = json_string_value(json_object_get(import->origin, key));
+    if (value && before && strcmp(before, value) != 0)
+        return FAIL(ERROR_CONFLICT,
+                    "its %s is '%s', but that of the dataset's other files is '%.200s'; import it "
+                    "into another dataset",
+                    key, value, before);
+    if (value)
+        SET(import->origin, key, json_string(value));
+    return true;
+}
+
+static void describe_piece(const Reading *reading, Piece *piece) {
+    const double *numbers = reading->origin.counted ? NULL : table_trajectories(&reading->table);
+    const size_t rows = reading->table.rows;
+    piece->reader = reading->reader;
+    piece->condensate = reading->origin.condensate;
+    piece->counted = reading->origin.counted;
+    piece->first = !numbers ? INFINITY : reading->rows_sent ? reading->first_sent : numbers[0];
+    piece->last = !numbers ? INFINITY : rows ? numbers[rows - 1] : reading->last_sent;
+    memcpy(piece->dropped, reading->dropped, sizeof piece->dropped);
+    /* Without numbers, two tables in one folder can only be two chains. */
+    if (piece->guessed && !numbers && !piece->counted)
+        piece->stream = NULL;
+}
+
 static bool add_file(Import *import, const ImportFile *file, Piece *piece, Error *err) {
     SCRATCH(scratch);
     Notes notes;
     notes.count = 0;
-    Reading reading = {.notes = &notes};
+    StreamWriter writer;
+    Reading reading = {scratch, file->name, file->columns, &notes, &writer.sink, file->reader};
+    const Origin *origin = &reading.origin;
+    json_t *parameters = KEEP(scratch, json_copy(file->parameters));
+    Source *source = file->source;
     EnsembleImport *ensemble;
-    TRY(check_parameters(import, file->parameters, err) &&
-        (!file->stream || check_plain_name("the stream", file->stream, err)));
-    TRY(read_measurements(file->content, file->columns, scratch, &reading, err));
+    TRY(!file->stream || check_plain_name("the stream", file->stream, err));
+    TRY(source || (source_of((Content){file->content}, scratch, &source, err) &&
+                   unpack(&source, scratch, err)));
+    TRY(stream_writer_open(&writer, &import->stager, scratch, err) &&
+        read_measurements(source, &reading, err));
+    describe_piece(&reading, piece);
+    TRY(settle_parameters(import, file, piece, &origin->parameters, parameters, err) &&
+        note_origin(import, "gauge_action", origin->gauge ? gauge_action_names[origin->gauge] : NULL, err) &&
+        note_origin(import, "condensate", origin->condensate, err));
     for (size_t i = 0; i < notes.count; i++)
         piece_warn(piece, &import->notes, "%s", notes.text[i]);
-    piece->dropped = reading.rows_dropped;
-    TRY(canonical_parameters(file->parameters, import->arena, &piece->staged.parameters, err) &&
+    TRY(stream_writer_finish(&writer, &reading.table, &piece->staged, &piece->borrowed, err) &&
+        (!reading.left.rows || stage_table(&import->stager, &reading.left, &piece->left, err)));
+    TRY(canonical_parameters(parameters, import->arena, &piece->staged.parameters, err) &&
         find_or_add_ensemble(import, piece->staged.parameters, &ensemble, err) &&
-        ensemble_import_piece(ensemble, piece, &reading.table, err));
+        ensemble_import_piece(ensemble, piece, err));
     buffer_append(import->files, &(ReadFile){piece, ensemble}, sizeof(ReadFile));
     return buffer_check(import->files, err);
 }
@@ -140,42 +213,83 @@ bool import_file(Import *import, const ImportFile *file, Error *err) {
     Piece *piece = NEW(import->arena, Piece, 1);
     piece->name = file->name ? PRINT(import->arena, "%s", file->name) : NULL;
     piece->stream = file->stream ? PRINT(import->arena, "%s", file->stream) : NULL;
+    piece->guessed = file->stream_guessed;
     piece->discard = file->discard;
     return add_file(import, file, piece, err) || piece_fail(piece, err);
 }
 
-static bool describe_file(const ReadFile *file, json_t *files, Error *err) {
+/* A dry run's new ensembles have none. */
+static json_t *describe_id(const Import *import, int64_t ensemble) {
+    return import->target.dry_run && ensemble > import->last_stored ? json_null()
+                                                                    : json_integer(ensemble);
+}
+
+static void describe_drops(const size_t *dropped, json_t *owner) {
+    json_t *reasons = json_array();
+    size_t total = 0;
+    for (size_t r = 0; r < DROP_REASONS; total += dropped[r++])
+        if (dropped[r])
+            json_array_append_new(reasons, json_pack("{s:I, s:s}", "rows", (json_int_t)dropped[r],
+                                                     "reason", drop_reasons[r]));
+    json_object_set_new(owner, "rows_dropped", json_integer((json_int_t)total));
+    json_object_set_new(owner, "dropped", reasons);
+}
+
+static bool describe_file(const Import *import, const ReadFile *file, json_t *files, Error *err) {
     SCRATCH(scratch);
     const Piece *piece = file->piece;
     Table shape;
     TRY(stream_shape(&piece->staged, scratch, &shape, err));
-    APPEND(files,
-           json_pack("{s:o, s:o, s:I, s:s, s:s, s:o, s:I, s:I, s:I, s:I}", "file",
-                     piece->name ? json_message(piece->name) : json_null(), "parameters",
-                     json_loads(piece->staged.parameters, 0, NULL), "ensemble",
-                     (json_int_t)ensemble_import_id(file->ensemble), "stream", piece->home,
-                     "outcome", piece->outcome, "columns", json_strings(shape.names, shape.columns),
-                     "rows", (json_int_t)shape.rows, "rows_added", (json_int_t)piece->added,
-                     "rows_replaced", (json_int_t)piece->replaced, "rows_dropped",
-                     (json_int_t)piece->dropped));
+    json_t *description = json_pack(
+        "{s:o, s:s, s:o, s:o, s:s, s:s, s:o, s:s?, s:I, s:I, s:I}", "file",
+        piece->name ? json_message(piece->name) : json_null(), "format", piece->reader->name,
+        "parameters", json_loads(piece->staged.parameters, 0, NULL), "ensemble",
+        describe_id(import, ensemble_import_id(file->ensemble)), "stream", piece->home, "outcome",
+        piece->outcome, "columns", json_strings(shape.names, shape.columns), "condensate",
+        piece->condensate, "rows", (json_int_t)shape.rows, "rows_added", (json_int_t)piece->added,
+        "rows_replaced", (json_int_t)piece->replaced);
+    APPEND(files, description);
+    describe_drops(piece->dropped, description);
     return true;
 }
 
-static bool make_report(const Import *import, json_t **report, Error *err) {
-    const ReadFile *read = (const ReadFile *)import->files->data;
-    json_t *files = KEEP(import->arena, json_array());
-    size_t added = 0, replaced = 0, dropped = 0;
-    for (size_t f = 0; f < import->files->size / sizeof *read; f++) {
-        TRY(describe_file(&read[f], files, err));
-        added += read[f].piece->added;
-        replaced += read[f].piece->replaced;
-        dropped += read[f].piece->dropped;
+/* Those that the upload has files of, as they are with it. */
+static bool describe_ensembles(const Import *import, json_t *list, Error *err) {
+    for (size_t e = 0; e < json_object_size(import->positions); e++) {
+        SCRATCH(scratch);
+        EnsembleView view;
+        if (!ensemble_import_is_touched(ensemble_at(import, e)))
+            continue;
+        TRY(ensemble_import_view(ensemble_at(import, e), scratch, &view, err));
+        json_t *description = describe_ensemble(&view);
+        APPEND(list, description);
+        SET(description, "id", describe_id(import, view.id));
     }
-    *report =
-        KEEP(import->arena,
-             json_pack("{s:I, s:I, s:I, s:O, s:o}", "rows_added", (json_int_t)added,
-                       "rows_replaced", (json_int_t)replaced, "rows_dropped", (json_int_t)dropped,
-                       "files", files, "warnings", json_warnings(&import->notes)));
+    return true;
+}
+
+static bool make_report(const Import *import, Transaction *tx, json_t **report, Error *err) {
+    SCRATCH(scratch);
+    const ReadFile *read = (const ReadFile *)import->files->data;
+    json_t *files = KEEP(scratch, json_array()), *ensembles = KEEP(scratch, json_array());
+    size_t added = 0, replaced = 0, dropped[DROP_REASONS] = {0};
+    DatasetRow *dataset;
+    for (size_t f = 0; f < import->files->size / sizeof *read; f++) {
+        const Piece *piece = read[f].piece;
+        TRY(describe_file(import, &read[f], files, err));
+        added += piece->side ? 0 : piece->added;
+        replaced += piece->replaced;
+        for (size_t r = 0; r < DROP_REASONS; r++)
+            dropped[r] += piece->dropped[r];
+    }
+    TRY(describe_ensembles(import, ensembles, err) &&
+        dataset_find(tx, import->target.dataset, scratch, &dataset, err));
+    *report = KEEP(import->arena,
+                   json_pack("{s:b, s:o, s:O, s:O, s:o, s:I, s:I}", "dry_run", import->target.dry_run,
+                             "dataset", describe_dataset(dataset), "ensembles", ensembles, "files",
+                             files, "warnings", json_warnings(&import->notes), "rows_added",
+                             (json_int_t)added, "rows_replaced", (json_int_t)replaced));
+    describe_drops(dropped, *report);
     return true;
 }
 
@@ -184,11 +298,13 @@ bool import_publish(Import *import, json_t **report, Error *err) {
     const size_t count = json_object_size(import->positions);
     for (size_t e = 0; e < count; e++)
         TRY(ensemble_import_join(ensemble_at(import, e), err));
-    Transaction *tx = BEGIN(import->staging->db, DB_WRITE, scratch);
+    Transaction *tx = BEGIN(import->stager.staging->db, DB_WRITE, scratch);
+    json_t *changes = KEEP(scratch, json_copy(import->origin));
     DatasetRow *dataset;
-    TRY(change_dataset(tx, import->target.dataset, import->target.settings, &(bool){0}, err) &&
+    TRY(json_object_update(changes, import->target.settings) == 0 || OUT_OF_MEMORY());
+    TRY(change_dataset(tx, import->target.dataset, changes, &(bool){0}, err) &&
         dataset_find(tx, import->target.dataset, scratch, &dataset, err));
     for (size_t e = 0; e < count; e++)
         TRY(ensemble_import_put(ensemble_at(import, e), tx, dataset->id, err));
-    return make_report(import, report, err) && db_commit(tx, err);
+    return make_report(import, tx, report, err) && (import->target.dry_run || db_commit(tx, err));
 }

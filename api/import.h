@@ -4,7 +4,7 @@
 #pragma once
 
 #include "api/json.h"
-#include "core/base/params.h"
+#include "core/table/reader.h"
 #include "db/datasets.h"
 
 typedef struct {
@@ -14,12 +14,18 @@ typedef struct {
     const char *stream; /* NULL if not stated */
     double discard;     /* NaN if not stated */
     Names columns;
+
+    Source *source;       /* if set, it is read in place of `content` */
+    const Reader *reader; /* if it has been recognised */
+    bool stream_guessed;  /* from the file's folder */
+    bool asks_log;        /* for parameters, and without any it fails with ERROR_UNSUPPORTED */
 } ImportFile;
 
 typedef struct {
     const char *dataset;
     bool create;      /* if it is new */
     json_t *settings; /* the fields to change, together with the files */
+    bool dry_run;     /* report, and change nothing */
 } ImportTarget;
 
 typedef struct Import Import;
@@ -27,6 +33,8 @@ typedef struct Import Import;
 /* What was staged but not published is deleted with the arena. */
 bool import_open(Db *db, const ImportTarget *target, Arena *arena, Import **import, Error *err)
     MUST_CHECK;
+
+/* After ERROR_UNSUPPORTED, which says that the file has nothing to import, the import may go on. */
 bool import_file(Import *import, const ImportFile *file, Error *err) MUST_CHECK;
 
 /* The report is owned by the arena. */

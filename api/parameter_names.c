@@ -4,17 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/base/numeric.h"
-
 enum { LONG_KEY = 7 }; /* letters, from which two slips still leave a key recognisable */
-
-const char *usual_parameter_name(const char *name) {
-    static const char *const usual[] = {"beta", "am", "ns", "nt", "nf", "mu_i", "kappa"};
-    for (size_t i = 0; i < COUNT_OF(usual); i++)
-        if (strcasecmp(name, usual[i]) == 0)
-            return usual[i];
-    return name;
-}
 
 static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

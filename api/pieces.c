@@ -1,11 +1,14 @@
 #include "api/pieces.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numeric.h"
+
+enum { MOST_SIDES = 64 };
 
 void piece_warn(const Piece *piece, Notes *notes, const char *format, ...) {
     char text[MAX_NOTE_LENGTH];
@@ -20,6 +23,21 @@ bool piece_fail(const Piece *piece, Error *err) {
     return piece->name && FAIL_IN("%s", piece->name);
 }
 
+bool piece_check_guess(const Piece *piece, const Overlap *overlap, Error *err) {
+    return !piece->guessed || piece->reader->is_output || !overlap->differing || overlap->equal ||
+           FAIL(ERROR_CONFLICT,
+                "another file of this ensemble has other values for the same trajectory numbers; "
+                "say which `stream` each is, in a pattern with {stream} or in a manifest");
+}
+
+void piece_count_on(const Piece *piece, const Table *stored, Table *added, Notes *notes) {
+    if (piece->counted && history_count_on(stored, added))
+        notes_add(notes,
+                  "logs without trajectory numbers were added to the end of stream %s, in the order "
+                  "of their names",
+                  piece->stream);
+}
+
 static int compare_names(const char *a, const char *b) {
     return a && b ? strverscmp(a, b) : !a - !b;
 }
@@ -29,6 +47,8 @@ static int compare_pieces(const void *left, const void *right) {
     const int by_stream = compare_names(a->stream, b->stream);
     if (by_stream)
         return by_stream;
+    if (a->side != b->side)
+        return a->side < b->side ? -1 : 1;
     if (a->first != b->first)
         return a->first < b->first ? -1 : 1;
     if (a->last != b->last)
@@ -49,16 +69,30 @@ static void warn_of_copy(const Piece *piece, const char *label, const Overlap *o
         piece_warn(piece, notes, "stream %s gains the columns that it lacked", label);
 }
 
+/* A program's later log that starts within an earlier one is a restart, however far back. */
+static bool is_plain_restart(const Piece *piece, const Overlap *overlap) {
+    return piece->reader->is_output && overlap->starts_after && !overlap->interleaved &&
+           !overlap->lacks_columns && !overlap->adds_columns;
+}
+
 static bool add_piece(Db *db, Chain *chain, Piece *piece, Arena *arena, Notes *notes, Error *err) {
     SCRATCH(scratch);
-    Table table;
+    Table table, *gathered = &chain->history.table;
+    if (!gathered->rows) {
+        piece->from = 0;
+        chain->cut = (StatedCut){piece->discard, NAN};
+        return stream_load(db, &piece->staged, arena, gathered, err);
+    }
     TRY(stream_load(db, &piece->staged, scratch, &table, err));
-    const Overlap overlap = join_compare(&chain->history.table, &table);
-    TRY(join_check(&chain->history.table, &table, &overlap, piece->stream, err) &&
+    piece_count_on(piece, gathered, &table, notes);
+    const Overlap overlap = join_compare(gathered, &table);
+    TRY(piece_check_guess(piece, &overlap, err) &&
+        (is_plain_restart(piece, &overlap) ||
+         join_check(gathered, &table, &overlap, piece->stream, err)) &&
         join_apply(&chain->history, &table, &overlap, arena, &piece->from, err));
     join_cuts(&chain->cut, (StatedCut){piece->discard, NAN}, &overlap);
     warn_of_copy(piece, piece->stream, &overlap, notes);
-    piece->dropped += overlap.lost;
+    piece->dropped[DROPPED_RESTART] += overlap.lost;
     if (overlap.lost)
         piece_warn(piece, notes,
                    "this restarts stream %s; %zu rows of earlier files from before the restart "
@@ -67,38 +101,170 @@ static bool add_piece(Db *db, Chain *chain, Piece *piece, Arena *arena, Notes *n
     return true;
 }
 
-bool chain_gather(Db *db, Piece **pieces, size_t count, Arena *arena, Notes *notes, Chain *chain,
-                  Error *err) {
-    const Piece *first = pieces[0];
-    *chain = (Chain){pieces, 1, .cut = {first->discard, NAN}};
-    TRY(stream_load(db, &first->staged, arena, &chain->history.table, err));
-    for (; first->stream && chain->count < count; chain->count++) {
-        Piece *piece = pieces[chain->count];
-        if (compare_names(piece->stream, first->stream) != 0)
-            break;
-        TRY(add_piece(db, chain, piece, arena, notes, err) || piece_fail(piece, err));
+/* A log whose job was killed within its first measurement has one row, with too few columns. */
+static bool gather_side(Db *db, Chain *side, Arena *arena, Notes *notes, Error *err) {
+    Piece **pieces = side->pieces;
+    size_t widest = 0;
+    for (size_t p = 0; p < side->count; p++)
+        widest = max_size(widest, strlen(pieces[p]->staged.columns));
+    for (size_t p = 0; p < side->count; p++) {
+        Piece *piece = pieces[p];
+        piece->from = SIZE_MAX;
+        if (piece->reader->is_output && piece->staged.length == 1 &&
+            strlen(piece->staged.columns) < widest)
+            piece->dropped[DROPPED_CUT]++;
+        else
+            TRY(add_piece(db, side, piece, arena, notes, err) || piece_fail(piece, err));
     }
-    for (size_t p = chain->count, end = chain->history.table.rows; p-- > 0;) {
+    for (size_t p = side->count, end = side->history.table.rows; p-- > 0;) {
         pieces[p]->to = end;
         end = pieces[p]->from = min_size(pieces[p]->from, end);
     }
     return true;
 }
 
-bool chain_has_left(Db *db, const Chain *chain, const Table *stored, size_t branch, bool *left,
-                    Error *err) {
+/* The plaquette's side comes first, so that the columns' order is the same whatever the files'. */
+static bool comes_before(const Table *a, const Table *b) {
+    const bool in_a = table_find(a, "plaq") < a->columns, in_b = table_find(b, "plaq") < b->columns;
+    return in_a != in_b ? in_a : strcmp(a->names[1], b->names[1]) < 0;
+}
+
+/* Sets each piece's side, and sorts by that. */
+static bool find_sides(Chain *chain, Error *err) {
     SCRATCH(scratch);
-    bool *held = NEW(scratch, bool, stored->rows);
+    Table shapes[MOST_SIDES];
+    size_t sides = 0;
     for (size_t p = 0; p < chain->count; p++) {
         SCRATCH(file);
-        Table table;
-        TRY(stream_load(db, &chain->pieces[p]->staged, file, &table, err));
-        history_overlap(stored, &table, 0, held);
+        Piece *piece = chain->pieces[p];
+        Table shape;
+        TRY(stream_shape(&piece->staged, file, &shape, err));
+        while (piece->side < sides && history_are_side_by_side(&shapes[piece->side], &shape))
+            piece->side++;
+        if (piece->side == MOST_SIDES)
+            return FAIL(ERROR_TOO_LARGE, "stream %s has more than %d kinds of files", piece->stream,
+                        MOST_SIDES);
+        TRY(piece->side < sides || stream_shape(&piece->staged, scratch, &shapes[sides++], err));
     }
-    *left = held[branch];
-    for (size_t row = branch; row + 1 < stored->rows; row++)
-        *left &= held[row];
+    for (size_t p = 0; sides > 1 && p < chain->count; p++) {
+        const Table *own = &shapes[chain->pieces[p]->side];
+        chain->pieces[p]->side = 0;
+        for (size_t s = 0; s < sides; s++)
+            chain->pieces[p]->side += comes_before(&shapes[s], own);
+    }
+    pieces_sort(chain->pieces, chain->count);
     return true;
+}
+
+static Chain side_from(const Chain *chain, size_t first) {
+    Chain side = {chain->pieces + first, 1};
+    while (first + side.count < chain->count && side.pieces[side.count]->side == side.pieces[0]->side)
+        side.count++;
+    return side;
+}
+
+/* Turns the pieces' rows of their side into rows of the paired table. */
+static void keep_paired(const Chain *side, const Table *paired, Notes *notes) {
+    const double *own = table_trajectories(&side->history.table), *kept = table_trajectories(paired);
+    for (size_t p = 0, row = 0; p < side->count; p++) {
+        Piece *piece = side->pieces[p];
+        const size_t given = piece->to - piece->from;
+        piece->from = row;
+        while (given && row < paired->rows && kept[row] <= own[piece->to - 1])
+            row++;
+        piece->to = row;
+        piece->dropped[DROPPED_UNPAIRED] = given - (piece->to - piece->from);
+        if (piece->dropped[DROPPED_UNPAIRED])
+            piece_warn(piece, notes, "%zu of %zu rows were dropped: %s",
+                       piece->dropped[DROPPED_UNPAIRED], given, drop_reasons[DROPPED_UNPAIRED]);
+    }
+}
+
+Chain chain_begin(Piece **pieces, size_t count) {
+    Chain chain = {pieces, 1, .cut = {pieces[0]->discard, NAN}};
+    while (pieces[0]->stream && chain.count < count &&
+           compare_names(pieces[chain.count]->stream, pieces[0]->stream) == 0)
+        chain.count++;
+    pieces[0]->to = (size_t)pieces[0]->staged.length;
+    return chain;
+}
+
+bool chain_gather(Db *db, Chain *chain, Arena *arena, Notes *notes, Error *err) {
+    Chain sides[MOST_SIDES];
+    size_t count = 0;
+    Table *table = &chain->history.table;
+    TRY(find_sides(chain, err));
+    for (size_t p = 0; p < chain->count; p += sides[count++].count) {
+        Chain *side = &sides[count];
+        *side = side_from(chain, p);
+        TRY(gather_side(db, side, arena, notes, err));
+        const Table so_far = *table;
+        if (!count) {
+            chain->history = side->history;
+            chain->cut = side->cut;
+            continue;
+        }
+        chain->history.capacity = 0;
+        TRY(history_pair(&so_far, &side->history.table, arena, table, err) &&
+            table_settle_names(table, arena, err));
+        if (!table->rows)
+            return FAIL(ERROR_INVALID, "the files of stream %s have other columns, and no trajectory number in common",
+                        side->pieces[0]->stream) || piece_fail(side->pieces[0], err);
+    }
+    for (size_t s = 0; count > 1 && s < count; s++)
+        keep_paired(&sides[s], table, notes);
+    return true;
+}
+
+bool chain_has_past(const Chain *chain) {
+    return chain->count > 1 || chain->pieces[0]->left.length;
+}
+
+static bool find_rows(Db *db, const StreamRow *staged, const Table *stored, bool *found,
+                      Error *err) {
+    SCRATCH(scratch);
+    Table table;
+    return !staged->length || (stream_load(db, staged, scratch, &table, err) &&
+                               history_find_rows(stored, &table, found, err));
+}
+
+bool chain_holds(Db *db, const Chain *chain, const Table *stored, size_t *from, bool *holds_last,
+                 Error *err) {
+    *from = 0;
+    *holds_last = true;
+    bool compared = false;
+    for (size_t p = 0; p < chain->count;) {
+        SCRATCH(scratch);
+        const Chain side = side_from(chain, p);
+        Table shape;
+        p += side.count;
+        TRY(stream_shape(&side.pieces[0]->staged, scratch, &shape, err));
+        if (history_are_side_by_side(stored, &shape))
+            continue;
+        bool *held = NEW(scratch, bool, stored->rows);
+        for (size_t i = 0; i < side.count; i++)
+            TRY(find_rows(db, &side.pieces[i]->staged, stored, held, err) &&
+                find_rows(db, &side.pieces[i]->left, stored, held, err));
+        for (size_t row = *from; row + 1 < stored->rows; row++)
+            *from = held[row] ? *from : row + 1;
+        *holds_last &= held[stored->rows - 1];
+        compared = true;
+    }
+    *from = compared ? *from : stored->rows;
+    return true;
+}
+
+static void warn_of_other_label(const Piece *piece, const char *label, Notes *notes) {
+    if (piece->stream && !piece->guessed && strcmp(piece->stream, label) != 0)
+        piece_warn(piece, notes,
+                   "this is the same chain as stream %s, so it is not stored again as stream %s",
+                   label, piece->stream);
+}
+
+void chain_account_copy(const Chain *chain, const char *label, Notes *notes) {
+    chain->pieces[0]->home = label;
+    chain->pieces[0]->outcome = "duplicate";
+    warn_of_other_label(chain->pieces[0], label, notes);
 }
 
 /* Sets the rows that the piece adds, and tells whether it has other values for some. */
@@ -142,9 +308,6 @@ bool chain_account(const Chain *chain, const char *label, const Table *stored,
         piece_warn(branching, notes, "%zu stored rows of stream %s were replaced by other values",
                    overlap->lost, label);
     }
-    if (last->stream && strcmp(last->stream, label) != 0)
-        piece_warn(last, notes,
-                   "this is the same chain as stream %s, so it is not stored again as stream %s",
-                   label, last->stream);
+    warn_of_other_label(last, label, notes);
     return true;
 }

@@ -2,26 +2,39 @@
 #pragma once
 
 #include "api/stream_join.h"
-#include "core/base/notes.h"
+#include "core/table/reader.h"
 #include "db/datasets.h"
 
 /* One file. */
 typedef struct {
     const char *name;   /* NULL for a lone file */
     const char *stream; /* NULL if not stated */
+    bool guessed;       /* the stream is only the file's folder */
     double discard;     /* NaN if not stated */
-    double first, last; /* trajectory numbers; infinite without them */
+    const Reader *reader;
+    const char *condensate; /* its normalisation, or NULL */
+    bool counted;           /* its trajectory numbers only count its rows */
+    double first, last;     /* trajectory numbers; infinite without real ones */
     StreamRow staged;
+    bool borrowed;  /* `staged` has a stored stream's blob */
+    StreamRow left; /* the rows that restarts within it superseded; may have no length */
 
     /* What became of it. */
     const char *home, *outcome;
+    size_t side;     /* files that hold other columns of the same rows are on other sides than 0 */
     size_t from, to; /* the rows of its chain that it gave */
-    size_t added, replaced, dropped;
+    size_t added, replaced, dropped[DROP_REASONS];
 } Piece;
 
 /* Both put the file's name first. `piece_fail` is always false. */
 void piece_warn(const Piece *piece, Notes *notes, const char *format, ...) PRINTF_LIKE(3);
 bool piece_fail(const Piece *piece, Error *err);
+
+/* Refuses a table that contradicts a stream when only its folder says that it belongs there. */
+bool piece_check_guess(const Piece *piece, const Overlap *overlap, Error *err) MUST_CHECK;
+
+/* Gives counted rows their place in the stored ones. */
+void piece_count_on(const Piece *piece, const Table *stored, Table *added, Notes *notes);
 
 /* Sorts into an order that does not depend on the upload's: by stream, those without one last, and
  * then by trajectory numbers and name. */
@@ -31,21 +44,29 @@ void pieces_sort(Piece **pieces, size_t count);
 typedef struct {
     Piece **pieces;
     size_t count;
-    History history;
+    History history; /* has no rows until the chain is gathered */
     StatedCut cut;
 } Chain;
 
-/* Merges the leading ones of `count` sorted pieces that name one stream, or else takes the first
- * alone. Of two branches, the one that begins later wins. */
-bool chain_gather(Db *db, Piece **pieces, size_t count, Arena *arena, Notes *notes, Chain *chain,
-                  Error *err) MUST_CHECK;
+/* The leading ones of `count` sorted pieces that name one stream, or else the first alone. */
+Chain chain_begin(Piece **pieces, size_t count);
 
-/* Whether the chain's own files hold the stored rows from `branch` on, which shows that the chain
- * has left them behind. The last row is passed over if others are held: it may be cut short. */
-bool chain_has_left(Db *db, const Chain *chain, const Table *stored, size_t branch, bool *left,
-                    Error *err) MUST_CHECK;
+/* Merges the pieces. Of two branches, the one that begins later wins. Files with columns of their
+ * own are joined on the trajectory number. */
+bool chain_gather(Db *db, Chain *chain, Arena *arena, Notes *notes, Error *err) MUST_CHECK;
+
+/* Whether its files may hold rows that the gathered chain does not. */
+bool chain_has_past(const Chain *chain);
+
+/* Finds from which row on the chain's files hold all the stored rows, superseded ones included,
+ * but for the last, which may be cut short. */
+bool chain_holds(Db *db, const Chain *chain, const Table *stored, size_t *from, bool *holds_last,
+                 Error *err) MUST_CHECK;
 
 /* Fills in what each piece does to a stream, before the chain joins it. For a new stream, `stored`
- * and `overlap` are NULL. */
+ * and `overlap` are NULL, and a lone piece need not be gathered. */
 bool chain_account(const Chain *chain, const char *label, const Table *stored,
                    const Overlap *overlap, Notes *notes, Error *err) MUST_CHECK;
+
+/* The same for a chain whose rows are the stream's. */
+void chain_account_copy(const Chain *chain, const char *label, Notes *notes);

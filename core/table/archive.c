@@ -6,14 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/table/gzip.h"
-#include "core/table/reader.h"
+#include "core/base/numeric.h"
 
-enum { READ_SIZE = 1 << 18 };
-
-static void release_source(void *source) {
-    archive_read_free(source);
-}
+enum { REST_EVERY = 16 << 20 }; /* bytes */
 
 static void release_paths(void *root) {
     tdestroy(*(void **)root, free);
@@ -36,60 +31,43 @@ static int compare_paths(const void *first, const void *second) {
     return (unsigned char)*a - (unsigned char)*b;
 }
 
-static bool damaged(struct archive *source, Error *err) {
-    const char *cause = archive_error_string(source);
-    return FAIL(ERROR_INVALID, "the archive or compressed file is damaged: %s",
-                cause ? cause : "it ends early");
+bool archive_open(Archive *archive, Content content, Arena *arena, Error *err) {
+    *archive = (Archive){.packed = content, .paths_read = NEW(arena, void *, 1)};
+    Feed *feed = &archive->feed;
+    TRY(arena_defer(arena, release_paths, archive->paths_read, err) && feed_open(feed, arena, err));
+    archive_read_support_format_tar(feed->reader);
+    archive_read_support_format_zip(feed->reader);
+    /* This reads past a tar's end mark, and so reaches the compressor's checksum. */
+    archive_read_set_format_option(feed->reader, "tar", "read_concatenated_archives", "1");
+    /* From memory, files are passed over at no cost, and a zip's directory can be reached. */
+    if (!is_compressed(content.bytes))
+        return archive_read_open_memory(feed->reader, content.bytes.data, content.bytes.size) ==
+                   ARCHIVE_OK ||
+               feed_failure(feed, err);
+    Source *source;
+    TRY(source_of(content, arena, &source, err));
+    source->limit = MAX_UNPACKED_BYTES;
+    return unpack(&source, arena, err) && feed_from(feed, source, err);
 }
 
-/* Only built-in filters are enabled: the others run outside programs. */
-static bool open_source(Archive *archive, Bytes content, bool single_file, Arena *arena,
-                        Error *err) {
-    struct archive *source = archive_read_new();
-    TRY(arena_defer(arena, release_source, source, err));
-    *archive = (Archive){source, content, .paths_read = NEW(arena, void *, 1)};
-    TRY(arena_defer(arena, release_paths, archive->paths_read, err));
-    archive_read_support_filter_gzip(source);
-    archive_read_support_filter_bzip2(source);
-    archive_read_support_filter_xz(source);
-    archive_read_support_filter_zstd(source);
-    if (single_file) {
-        archive_read_support_format_raw(source);
-        archive_read_support_format_empty(source);
-    } else {
-        archive_read_support_format_tar(source);
-        archive_read_support_format_zip(source);
-        /* This reads past a tar's end mark, and so reaches the compressor's checksum. */
-        archive_read_set_format_option(source, "tar", "read_concatenated_archives", "1");
-    }
-    return archive_read_open_memory(source, content.data, content.size) == ARCHIVE_OK ||
-           damaged(source, err);
-}
-
-bool archive_open(Archive *archive, Bytes content, Arena *arena, Error *err) {
-    return open_source(archive, content, false, arena, err);
-}
-
-bool is_archive(Bytes content) {
+bool is_archive(Content content) {
     SCRATCH(scratch);
     Archive archive;
-    return content.size && archive_open(&archive, content, scratch, &(Error){0});
+    return content.bytes.size && archive_open(&archive, content, scratch, &(Error){0});
 }
 
-/* libarchive ends quietly at a member whose header is damaged, and ignores gzip's checksums. Its
- * filters count from the innermost, and the last is the packed content itself. */
-static bool check_compression(const Archive *archive, Error *err) {
-    struct archive *source = archive->source;
-    const int outermost = archive_filter_count(source) - 2;
-    if (outermost < 0 || archive_format(source) == ARCHIVE_FORMAT_ZIP)
-        return true;
-    if (outermost > 0)
-        return FAIL(ERROR_INVALID, "the file is compressed twice; unpack it once");
-    const Bytes used = {archive->packed.data, (size_t)archive_filter_bytes(source, -1)};
-    for (size_t i = used.size; i < archive->packed.size; i++)
-        if (archive->packed.data[i])
-            return FAIL(ERROR_INVALID, "the compressed file is damaged after byte %zu", used.size);
-    return archive_filter_code(source, 0) != ARCHIVE_FILTER_GZIP || gzip_check(used, err);
+static void rest_now_and_then(Archive *archive) {
+    const size_t position = (size_t)archive_filter_bytes(archive->feed.reader, -1);
+    if (position - archive->rested_at < REST_EVERY)
+        return;
+    content_rest(archive->packed);
+    archive->rested_at = position;
+}
+
+static bool check_total(size_t bytes, Error *err) {
+    return bytes <= MAX_UNPACKED_BYTES ||
+           FAIL(ERROR_TOO_LARGE, "the archive unpacks to more than %zu GiB",
+                MAX_UNPACKED_BYTES >> 30);
 }
 
 /* tar stores a file that is named twice as a link to itself. */
@@ -102,21 +80,23 @@ static bool holds_no_file(struct archive_entry *entry) {
 bool archive_next(Archive *archive, Error *err) {
     struct archive_entry *entry;
     do {
-        const int status = archive_read_next_header(archive->source, &entry);
+        const int status = archive_read_next_header(archive->feed.reader, &entry);
         archive->path = NULL;
+        if (archive->feed.problem.kind || status < ARCHIVE_WARN || status == ARCHIVE_RETRY)
+            return feed_failure(&archive->feed, err);
         if (status == ARCHIVE_EOF)
-            return check_compression(archive, err);
-        if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY)
-            return damaged(archive->source, err);
+            return true;
         if (++archive->entries > MAX_ARCHIVE_ENTRIES)
             return FAIL(ERROR_TOO_LARGE, "the archive has more than %d entries",
                         MAX_ARCHIVE_ENTRIES);
-        if (archive_entry_size(entry) >
-            (la_int64_t)MAX_UNPACKED_BYTES - archive_filter_bytes(archive->source, 0))
-            return FAIL(ERROR_TOO_LARGE, "the archive unpacks to more than %zu GiB",
-                        MAX_UNPACKED_BYTES >> 30);
+        archive->size = (size_t)archive_entry_size(entry);
+        TRY(check_total(archive->size, err) &&
+            check_total(archive->declared_bytes += archive->size, err));
+        rest_now_and_then(archive);
     } while (holds_no_file(entry));
     archive->path = archive_entry_pathname(entry);
+    if (strlen(archive->path) > LONGEST_PATH)
+        return FAIL(ERROR_TOO_LARGE, "the archive has a path of more than %d bytes", LONGEST_PATH);
     while (strncmp(archive->path, "./", 2) == 0)
         archive->path += 2;
     archive->link = archive_entry_hardlink(entry) ? archive_entry_hardlink(entry)
@@ -136,37 +116,31 @@ static bool note_path_read(Archive *archive, Error *err) {
     return noted || OUT_OF_MEMORY();
 }
 
-bool archive_content(Archive *archive, Arena *arena, Bytes *content, Error *err) {
+static bool read_entry(void *state, char *out, size_t room, size_t *count, Error *err) {
+    Archive *archive = state;
+    rest_now_and_then(archive);
+    return feed_read(&archive->feed, out, room, count, err);
+}
+
+typedef struct {
+    Archive *archive;
+    Source *unpacked;
+} Counter;
+
+/* Files that are compressed themselves unpack to more than the archive declares. */
+static void count_unpacked(void *state) {
+    const Counter *counter = state;
+    counter->archive->unpacked_bytes += counter->unpacked->passed + counter->unpacked->window.size;
+}
+
+bool archive_file(Archive *archive, Arena *arena, Source **source, Error *err) {
     if (archive->link)
         return FAIL(ERROR_INVALID,
                     "this is a link to '%s'; pack the file itself (tar -h --hard-dereference)",
                     archive->link);
-    TRY(note_path_read(archive, err));
-    Buffer *buffer = CHECKED(buffer_new(arena, err));
-    for (la_ssize_t count = 1; count > 0; buffer->size += (size_t)count) {
-        if (buffer->size > MAX_FILE_BYTES)
-            return FAIL(ERROR_TOO_LARGE, "the file unpacks to more than %zu GiB",
-                        MAX_FILE_BYTES >> 30);
-        char *room = buffer_room(buffer, READ_SIZE);
-        TRY(buffer_check(buffer, err));
-        count = archive_read_data(archive->source, room, READ_SIZE);
-        if (count < 0)
-            return damaged(archive->source, err);
-    }
-    *content = buffer_bytes(buffer);
-    return true;
-}
-
-bool decompress(Bytes *content, Arena *arena, Error *err) {
-    SCRATCH(scratch);
-    Archive archive;
-    if (!content->size)
-        return true;
-    TRY(open_source(&archive, *content, true, scratch, err));
-    if (archive_filter_code(archive.source, 0) == ARCHIVE_FILTER_NONE)
-        return true;
-    TRY(archive_next(&archive, err));
-    *content = (Bytes){"", 0};
-    return !archive.path ||
-           (archive_content(&archive, arena, content, err) && archive_next(&archive, err));
+    TRY(check_total(archive->unpacked_bytes, err) && note_path_read(archive, err) &&
+        source_open(read_entry, archive, arena, source, err) && unpack(source, arena, err));
+    Counter *counter = NEW(arena, Counter, 1);
+    *counter = (Counter){archive, *source};
+    return arena_defer(arena, count_unpacked, counter, err);
 }

@@ -1,28 +1,30 @@
-/* Tar and zip archives and compressed files, read from memory. Nothing is extracted to disk. */
+/* Tar and zip archives, compressed or not, read from memory. Nothing is extracted to disk. */
 #pragma once
 
-#include "core/base/buffer.h"
+#include "core/table/unpack.h"
 
-enum { MAX_ARCHIVE_ENTRIES = 200000 };
+enum { MAX_ARCHIVE_ENTRIES = 200000, LONGEST_PATH = 4096 };
 #define MAX_UNPACKED_BYTES ((size_t)32 << 30)
 
+/* It must not move once it is open. */
 typedef struct {
-    struct archive *source;
-    Bytes packed;
-    size_t entries;
+    Feed feed;
+    Content packed;
+    size_t entries, declared_bytes, unpacked_bytes;
+    size_t rested_at;  /* the position in `packed` */
     void **paths_read; /* the root of a tsearch tree */
     const char *path;  /* of the current file, without a leading "./"; NULL at the end */
     const char *link;  /* what it links to, if it is a link */
+    size_t size;       /* as it declares */
 } Archive;
 
-bool is_archive(Bytes content);
+bool is_archive(Content content);
 
-bool archive_open(Archive *archive, Bytes content, Arena *arena, Error *err) MUST_CHECK;
+bool archive_open(Archive *archive, Content content, Arena *arena, Error *err) MUST_CHECK;
 
 /* Moves to the next file, passing over folders. Fails at a second copy of a file that was read, and
  * at the end if a checksum is wrong: what was read counts only then. */
 bool archive_next(Archive *archive, Error *err) MUST_CHECK;
-bool archive_content(Archive *archive, Arena *arena, Bytes *content, Error *err) MUST_CHECK;
 
-/* Replaces gzip, bzip2, xz or zstd content by what it holds, and leaves anything else. */
-bool decompress(Bytes *content, Arena *arena, Error *err) MUST_CHECK;
+/* The current file, unpacked. The source is of use until the archive moves on. */
+bool archive_file(Archive *archive, Arena *arena, Source **source, Error *err) MUST_CHECK;

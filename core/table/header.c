@@ -148,7 +148,7 @@ static Candidate choose(const Candidates *found) {
 static bool check_choice(const Candidate *chosen, Anchor anchor, Notes *notes, Error *err) {
     const size_t line = chosen->header.line;
     if (!line)
-        return FAIL(ERROR_INVALID,
+        return FAIL(ERROR_UNSUPPORTED,
                     "line %zu: no header names these %zu columns; add one, or give columns=a,b,c",
                     anchor.line, anchor.width);
     if (chosen->equal)

@@ -11,7 +11,7 @@ typedef struct {
 } Header;
 
 /* Finds the header, and moves `records` to the first row, even if that is damaged. Without `given`
- * names there must be one clear header. */
+ * names there must be one clear header; if there is none, the error is ERROR_UNSUPPORTED. */
 bool header_find(Records *records, Names given, Arena *arena, Header *header, Notes *notes,
                  Error *err) MUST_CHECK;
 

@@ -30,13 +30,13 @@ static size_t count_lost(const Table *table, const double *numbers, const size_t
     return lost;
 }
 
-bool history_follow_restarts(Table *table, size_t *dropped, Error *err) {
+bool history_follow_restarts(Table *table, Arena *arena, Table *left, Error *err) {
     SCRATCH(scratch);
     const double *numbers = table_trajectories(table);
     size_t first_jump = 1;
     while (numbers && first_jump < table->rows && numbers[first_jump] > numbers[first_jump - 1])
         first_jump++;
-    *dropped = 0;
+    *left = (Table){0};
     if (!numbers || first_jump >= table->rows)
         return true;
 
@@ -54,9 +54,13 @@ bool history_follow_restarts(Table *table, size_t *dropped, Error *err) {
                     "of %zu rows; give each chain its own file, in rising order",
                     first_jump + 1, numbers[first_jump - 1], numbers[first_jump], lost,
                     table->rows);
-    for (size_t row = 0; row < count; row++)
-        copy_row(table, row, table, kept[row]);
-    *dropped = table->rows - count;
+    TRY(table_like(table, table->rows - count, arena, left, err));
+    for (size_t row = 0, k = 0; row < table->rows; row++) {
+        if (k < count && kept[k] == row)
+            copy_row(table, k++, table, row);
+        else
+            copy_row(left, row - k, table, row);
+    }
     table->rows = count;
     return true;
 }
@@ -223,10 +227,9 @@ Overlap history_overlap(const Table *stored, const Table *added, ptrdiff_t shift
         .shift = shift,
         .numbered = numbered,
         .lacks_columns = common.count + numbered < stored->columns,
-        .adds_columns = common.count +
-                        numbered<added->columns, .starts_before = number_at(b, 0) < number_at(a, 0),
-                                 .starts_after = number_at(b, 0)>
-                            number_at(a, 0),
+        .adds_columns = (common.count + numbered < added->columns),
+        .starts_before = (number_at(b, 0) < number_at(a, 0)),
+        .starts_after = (number_at(b, 0) > number_at(a, 0)),
         .reaches_end = b_last >= a_last,
         .ranges_meet = number_at(a, 0) <= b_last && number_at(b, 0) <= a_last,
         .branch = stored->rows};
@@ -234,6 +237,81 @@ Overlap history_overlap(const Table *stored, const Table *added, ptrdiff_t shift
         compare_tables(&(Comparison){a, b, &common, .interleaved_from = SIZE_MAX}, repeated,
                        &overlap);
     return overlap;
+}
+
+bool history_find_rows(const Table *stored, const Table *rows, bool *found, Error *err) {
+    const double *numbers = table_trajectories(rows);
+    for (size_t from = 0, to = 1; from < rows->rows; from = to++) {
+        SCRATCH(scratch);
+        Table rising;
+        while (to < rows->rows && (!numbers || numbers[to] > numbers[to - 1]))
+            to++;
+        TRY(history_slice(rows, from, to, scratch, &rising, err));
+        history_overlap(stored, &rising, 0, found);
+    }
+    return true;
+}
+
+bool history_are_side_by_side(const Table *a, const Table *b) {
+    size_t shared = 0;
+    for (size_t c = 0; c < a->columns; c++)
+        shared += table_find(b, a->names[c]) < b->columns;
+    return shared == 1 && min_size(a->columns, b->columns) > 1 &&
+           table_find(a, TRAJECTORY) < a->columns && table_find(b, TRAJECTORY) < b->columns;
+}
+
+bool history_pair(const Table *a, const Table *b, Arena *arena, Table *paired, Error *err) {
+    Table shape = {a->columns + b->columns - 1};
+    const size_t skipped = table_find(b, TRAJECTORY);
+    if (shape.columns > MAX_COLUMNS)
+        return FAIL(ERROR_TOO_LARGE, "the files have more than %d columns together", MAX_COLUMNS);
+    shape.names = NEW(arena, const char *, shape.columns);
+    const double **from = NEW(arena, const double *, shape.columns);
+    for (size_t c = 0; c < shape.columns; c++) {
+        const Table *side = c < a->columns ? a : b;
+        const size_t own = c < a->columns ? c : c - a->columns + (c - a->columns >= skipped);
+        shape.names[c] = PRINT(arena, "%s", side->names[own]);
+        from[c] = side->values[own];
+    }
+    TRY(table_like(&shape, min_size(a->rows, b->rows), arena, paired, err));
+    const double *in_a = table_trajectories(a), *in_b = table_trajectories(b);
+    paired->rows = 0;
+    for (size_t i = 0, j = 0; i < a->rows && j < b->rows;) {
+        const double from_a = in_a[i], from_b = in_b[j];
+        for (size_t c = 0; from_a == from_b && c < shape.columns; c++)
+            paired->values[c][paired->rows] = from[c][c < a->columns ? i : j];
+        paired->rows += from_a == from_b;
+        i += from_a <= from_b;
+        j += from_b <= from_a;
+    }
+    return true;
+}
+
+/* One equal row proves nothing: a rejected trajectory repeats the one before. */
+static bool is_repeated_at(const Common *common, size_t stored_rows, size_t added_rows, size_t at) {
+    enum { TELLING_ROWS = 8 };
+    const size_t length = min_size(TELLING_ROWS, min_size(added_rows, stored_rows - at));
+    size_t equal = 0;
+    while (equal < length &&
+           rows_match(common->count, common->stored, at + equal, common->added, equal))
+        equal++;
+    return common->count && equal == length && (length > 1 || added_rows == 1 || stored_rows == 1);
+}
+
+bool history_count_on(const Table *stored, Table *added) {
+    const double *numbers = table_trajectories(stored);
+    Common common;
+    find_common(stored, added, &common);
+    size_t at = 0;
+    while (at < stored->rows && !is_repeated_at(&common, stored->rows, added->rows, at))
+        at++;
+    if (!numbers)
+        return false;
+    const double first = at < stored->rows ? numbers[at] : numbers[stored->rows - 1] + 1;
+    double *counted = added->values[table_find(added, TRAJECTORY)];
+    for (size_t row = 0; row < added->rows; row++)
+        counted[row] = first + (double)row;
+    return at == stored->rows;
 }
 
 /* The history gets room for `capacity` rows, and the first `kept` of the table's. */

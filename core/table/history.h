@@ -6,9 +6,24 @@
 
 #include "core/table/table.h"
 
-/* Where the numbers jump back, the later branch wins. Fails if that would lose most of the rows,
- * as it would with two chains in one file. */
-bool history_follow_restarts(Table *table, size_t *dropped, Error *err) MUST_CHECK;
+/* Where the numbers jump back, the later branch wins, and the rows that give way go to `left`, in
+ * the file's order. Fails if that would lose most of the rows, as it would with two chains in one
+ * file. */
+bool history_follow_restarts(Table *table, Arena *arena, Table *left, Error *err) MUST_CHECK;
+
+/* Sets the flags of the stored rows that `rows`, whose numbers may jump back, repeat. */
+bool history_find_rows(const Table *stored, const Table *rows, bool *found, Error *err) MUST_CHECK;
+
+/* Whether both have trajectory numbers and columns of their own, and share nothing else. */
+bool history_are_side_by_side(const Table *a, const Table *b);
+
+/* The columns of both, at the trajectory numbers that both have. */
+bool history_pair(const Table *a, const Table *b, Arena *arena, Table *paired, Error *err)
+    MUST_CHECK;
+
+/* For rows that are only counted: numbers them by where they repeat the stored ones, or else on
+ * from the stored end, and then returns true. */
+bool history_count_on(const Table *stored, Table *added);
 
 /* How an added table stands to a stored one, in the columns that both have. */
 typedef struct {

@@ -6,6 +6,7 @@
 
 #include "core/base/numeric.h"
 #include "core/table/archive.h"
+#include "core/table/parameters.h"
 #include "core/table/records.h"
 #include "core/table/table.h"
 
@@ -22,15 +23,6 @@ typedef struct {
     Row *rows;
     size_t count;
 } Sheet;
-
-static const char *const KNOWN_COLUMNS[] = {"beta", "am", "ns", "nt", "nf", "mu_i", "kappa"};
-
-static const char *known_parameter(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(KNOWN_COLUMNS); i++)
-        if (strcasecmp(name, KNOWN_COLUMNS[i]) == 0)
-            return KNOWN_COLUMNS[i];
-    return NULL;
-}
 
 typedef enum { ROLE_FILE, ROLE_STREAM, ROLE_DISCARD, ROLE_OTHER } Role;
 
@@ -221,6 +213,8 @@ static bool read_column(Sheet *sheet, size_t column, Manifest *manifest, Error *
 
 static bool read_entries(Bytes text, Arena *arena, Manifest *manifest, Error *err) {
     Sheet sheet = {0};
+    if (text.size > LARGEST_MANIFEST)
+        return FAIL(ERROR_TOO_LARGE, "it is larger than %d MiB", LARGEST_MANIFEST >> 20);
     TRY(read_sheet(&sheet, text, arena, err));
     const size_t width = sheet.header.columns;
     *manifest = (Manifest){{0, NEW(arena, const char *, width)}, sheet.count};

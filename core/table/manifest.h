@@ -7,6 +7,8 @@
 
 #define MANIFEST_NAME "manifest.csv"
 
+enum { LARGEST_MANIFEST = 32 << 20 }; /* bytes */
+
 typedef struct {
     const char *file;
     const char *stream; /* NULL if not stated */

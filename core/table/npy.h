@@ -6,7 +6,8 @@
 /* A view of the content it was parsed from. A one-dimensional array has one column. */
 typedef struct {
     size_t rows, columns;
-    const char *data;
+    const char *data; /* of the row `first_row`, which is 0 unless the caller moves on */
+    size_t first_row;
     size_t row_step, column_step; /* in bytes */
     enum { NPY_F8, NPY_F4, NPY_I8, NPY_I4 } type;
 } NpyArray;

@@ -3,26 +3,94 @@
 
 #include "core/base/notes.h"
 #include "core/base/params.h"
+#include "core/table/parameters.h"
+#include "core/table/source.h"
 #include "core/table/table.h"
 
-#define MAX_FILE_BYTES ((size_t)1 << 31)
+enum { BLOCK_ROWS = 1 << 17 };
 
+typedef enum {
+    DROPPED_RESTART,
+    DROPPED_CUT,
+    DROPPED_INCOMPLETE,
+    DROPPED_INEXACT,
+    DROPPED_UNPAIRED,
+    DROP_REASONS,
+} DropReason;
+extern const char *const drop_reasons[DROP_REASONS];
+
+/* What a file shows of the action that beta multiplies. */
+typedef enum {
+    GAUGE_UNKNOWN,
+    GAUGE_WILSON,
+    GAUGE_SYMANZIK,   /* tree level, with beta = 10/g^2 */
+    GAUGE_RECTANGLES, /* with beta = 6/g^2, and a coefficient that the file does not give */
+    GAUGE_OTHER,
+} GaugeAction;
+
+/* What a program's output tells besides its rows. */
 typedef struct {
-    Table table;
-    size_t rows_dropped; /* repeated after a restart, or cut short */
+    GaugeAction gauge;
+    const char *condensate; /* a literal that says how it is normalised; NULL if unknown */
+    bool counted;           /* the trajectory numbers only count the file's records */
+    FoundParameters parameters;
+} Origin;
+
+/* Where the rows of a long file go, BLOCK_ROWS at a time, so that they need not stay in memory. */
+typedef struct RowSink {
+    bool (*take)(struct RowSink *sink, const Table *block, Error *err);
+    /* Gives back all that it took, followed by `rest`, and forgets it. */
+    bool (*recall)(struct RowSink *sink, const Table *rest, Arena *arena, Table *whole, Error *err);
+} RowSink;
+
+typedef struct Reader Reader;
+
+/* The caller sets the first fields, of which all but `arena` may be empty. */
+typedef struct {
+    Arena *arena;
+    const char *path;
+    Names columns; /* a table's, in place of a header; those named SKIPPED_COLUMN are not read */
     Notes *notes;
+    RowSink *sink;
+    const Reader *reader; /* if `recognise` has been asked */
+
+    size_t rows_sent; /* to the sink */
+    Table table;      /* the rows after those */
+    Table left;       /* the rows that restarts superseded */
+    size_t dropped[DROP_REASONS];
+    Origin origin;
+
+    size_t capacity;  /* of `table`, in rows */
+    double first_sent, last_sent; /* trajectory numbers */
+    bool jumps_back;
 } Reading;
 
-typedef struct {
-    bool (*recognises)(Bytes content);
-    /* `columns`, if not empty, names the columns in place of a header. Those named
-     * SKIPPED_COLUMN are not read. */
-    bool (*read)(Bytes content, Names columns, Arena *arena, Reading *reading, Error *err);
-} Reader;
+struct Reader {
+    const char *name;
+    bool (*recognises)(Bytes start, const Reading *reading);
+    bool (*read)(Source *source, Reading *reading, Error *err);
+    bool is_output; /* of a program, whose files in one folder are one chain */
+};
 
-extern const Reader npy_reader, text_reader;
+extern const Reader npy_reader, text_reader, observable_reader, frankfurt_reader, cl2qcd_reader,
+    cl2qcd_condensate_reader, simulateqcd_reader, milc_reader, openqcd_reader, grid_reader,
+    hirep_reader;
 
-/* Reads a file, compressed or not, into one chain with rising trajectory numbers. The caller sets
- * `reading->notes`. */
-bool read_measurements(Bytes content, Names columns, Arena *arena, Reading *reading, Error *err)
-    MUST_CHECK;
+/* Sets `reading->reader`, to NULL if the file does not seem to hold measurements. */
+bool recognise(Source *source, Reading *reading, Error *err) MUST_CHECK;
+
+/* Reads an unpacked file into one chain with rising trajectory numbers; what is not recognised is
+ * read as a table. ERROR_UNSUPPORTED means that there are no rows yet, or no names for them. */
+bool read_measurements(Source *source, Reading *reading, Error *err) MUST_CHECK;
+
+/* For readers: name the columns once, and then make room before each row that is added to
+ * `reading->table`. */
+bool reading_name_columns(Reading *reading, Names names, Error *err) MUST_CHECK;
+bool reading_make_room(Reading *reading, Error *err) MUST_CHECK;
+bool reading_add_row(Reading *reading, const double *values, Error *err) MUST_CHECK;
+
+/* The last part of the path; empty if there is none. */
+const char *reading_file_name(const Reading *reading);
+
+/* Reads a plain table whose columns have these names, or else those of its header. */
+bool text_read(Source *source, Names columns, Reading *reading, Error *err) MUST_CHECK;

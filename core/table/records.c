@@ -8,7 +8,7 @@
 
 #include "core/base/numeric.h"
 
-enum { LONGEST_LINE = 1 << 20, VOTING_LINES = 200 };
+enum { VOTING_LINES = 200 };
 
 static bool is_break(char c) {
     return c == '\n' || c == '\r';
@@ -116,10 +116,13 @@ static void release_parser(void *parser) {
     csv_free(parser);
 }
 
+static bool check_text(Bytes text, Error *err) {
+    return !text.size || !memchr(text.data, 0, text.size) ||
+           FAIL(ERROR_INVALID, "this is not UTF-8 or ASCII text (it holds NUL bytes, as UTF-16 "
+                               "does); save it as UTF-8");
+}
+
 bool records_open(Records *records, Bytes text, Arena *arena, Error *err) {
-    if (text.size && memchr(text.data, 0, text.size))
-        return FAIL(ERROR_INVALID, "this is not UTF-8 or ASCII text (it holds NUL bytes, as UTF-16 "
-                                   "does); save it as UTF-8");
     const size_t mark = text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     text = text.size ? (Bytes){text.data + mark, text.size - mark} : (Bytes){"", 0};
     *records = (Records){.text = text, .delimiter = usual_delimiter(text), .next_line = 1};
@@ -129,6 +132,32 @@ bool records_open(Records *records, Bytes text, Arena *arena, Error *err) {
     records->parser = NEW(arena, struct csv_parser, 1);
     csv_init(records->parser, 0);
     return arena_defer(arena, release_parser, records->parser, err);
+}
+
+bool records_follow(Records *records, Source *source, Arena *arena, Error *err) {
+    TRY(records_open(records, source->window, arena, err));
+    source_pass(source, source->window.size - records->text.size);
+    records->source = source;
+    return true;
+}
+
+static bool has_more(const Records *records) {
+    return records->source && !records->source->ended;
+}
+
+bool records_widen(Records *records, Error *err) {
+    Source *source = records->source;
+    if (!has_more(records))
+        return true;
+    if (records->flowing) {
+        source_pass(source, records->at);
+        records->at = 0;
+    } else if (source->window.size > LONGEST_PREAMBLE)
+        return FAIL(ERROR_TOO_LARGE, "no table of numbers begins in the first %d MiB",
+                    LONGEST_PREAMBLE >> 20);
+    TRY(source_fill(source, source->window.size + SOURCE_STEP, err));
+    records->text = source->window;
+    return true;
 }
 
 void records_rewind(Records *records) {
@@ -188,13 +217,20 @@ static bool read_line(Records *records, Error *err) {
     const char *comment = comment_in(start, limit).data, *end = comment ? comment : start;
     bool quoted = false, several_lines = false;
     records->comment = comment != NULL;
-    records->line = records->next_line++;
+    records->line = records->next_line;
+    size_t breaks = 1;
     for (; end < limit && (quoted || !is_break(*end)); end++) {
         if (*end == '"' && !comment)
             quoted = !quoted && (end == start || end[-1] == records->delimiter || end[-1] == '"');
         several_lines |= is_break(*end);
-        records->next_line += *end == '\n';
+        breaks += *end == '\n';
     }
+    if (end - start > LONGEST_LINE)
+        return FAIL(ERROR_TOO_LARGE, "line %zu is longer than %d bytes, or leaves a quote open",
+                    records->line, LONGEST_LINE);
+    if (limit - end < 2 && has_more(records))
+        return records_widen(records, err) && read_line(records, err);
+    records->next_line += breaks;
     if (quoted && several_lines)
         return FAIL(ERROR_INVALID, "line %zu opens a quote that is never closed", records->line);
     records->terminated = end < limit;
@@ -203,15 +239,15 @@ static bool read_line(Records *records, Error *err) {
                                                                                 : 1;
     records->at = (size_t)(end - records->text.data) + ending;
     records->raw = trimmed(comment ? comment : start, end);
-    return records->raw.size <= LONGEST_LINE ||
-           FAIL(ERROR_TOO_LARGE, "line %zu is longer than %d bytes, or leaves a quote open",
-                records->line, LONGEST_LINE);
+    return check_text(records->raw, err);
 }
 
 bool records_next(Records *records, Error *err) {
     records->count = 0;
-    while (!records->count && records->at < records->text.size) {
+    while (!records->count && (records->at < records->text.size || has_more(records))) {
         TRY(read_line(records, err));
+        if (!records->raw.size)
+            continue;
         split(records, records->raw);
         const size_t count = records->offsets->size / sizeof(size_t);
         records->fields = (char **)buffer_room(records->pointers, count * sizeof(char *));

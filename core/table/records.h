@@ -3,13 +3,15 @@
  * semicolons, quoted or not. */
 #pragma once
 
-#include "core/base/buffer.h"
+#include "core/table/source.h"
 
-enum { LONGEST_NUMBER = 80 };
+enum { LONGEST_NUMBER = 80, LONGEST_PREAMBLE = 16 << 20 };
 
 typedef struct {
     Bytes text;
     size_t at;
+    Source *source; /* if not NULL, `text` is its window */
+    bool flowing;   /* set by the caller: no more rewinds, so the window may move */
     char delimiter; /* ' ' stands for any run of blanks and tabs */
     Buffer *storage, *offsets, *pointers;
     struct csv_parser *parser;
@@ -26,6 +28,10 @@ typedef struct {
 
 /* The delimiter is the one that the first rows of numbers use. The caller may set another. */
 bool records_open(Records *records, Bytes text, Arena *arena, Error *err) MUST_CHECK;
+bool records_follow(Records *records, Source *source, Arena *arena, Error *err) MUST_CHECK;
+
+/* Brings in more of the source, if there is any. */
+bool records_widen(Records *records, Error *err) MUST_CHECK;
 void records_rewind(Records *records);
 
 /* Moves to the next record that has a field; `count` is 0 at the end. Empty fields at the end of a

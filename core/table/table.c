@@ -7,8 +7,6 @@
 
 #include "core/base/numeric.h"
 
-#define CONDENSATE "pbp"
-
 bool table_like(const Table *shape, size_t rows, Arena *arena, Table *table, Error *err) {
     *table = (Table){shape->columns, rows, shape->names, NEW(arena, double *, shape->columns)};
     for (size_t c = 0; c < table->columns; c++)

@@ -5,6 +5,7 @@
 
 enum { MAX_COLUMNS = 1024, MAX_NAME_LENGTH = 64, MAX_TABLE_ROWS = 100000000 };
 #define TRAJECTORY "traj"
+#define CONDENSATE "pbp"
 #define SKIPPED_COLUMN "-" /* as a name */
 
 typedef struct {

@@ -4,7 +4,11 @@
 #include "core/base/numeric.h"
 #include "core/table/header.h"
 #include "core/table/last_number.h"
+#include "core/table/number.h"
 #include "core/table/reader.h"
+
+/* Of a file that ends without a line break, so many bytes teach the style of its numbers. */
+enum { STYLED_BYTES = 1 << 16 };
 
 typedef struct {
     Records records;
@@ -12,9 +16,9 @@ typedef struct {
     bool named_by_header;
     Names headed;              /* what a header among the rows must repeat */
     size_t contradicting_line; /* of one that does not; else 0 */
-    Buffer **values;           /* NULL for a skipped column */
+    bool *is_read;             /* by column */
     size_t first, last;        /* of the columns that are read */
-    size_t rows;
+    Reading *reading;
     NumberStyle style; /* of the last of them */
 } Parse;
 
@@ -23,16 +27,20 @@ static bool prepare_columns(Parse *parse, Arena *arena, Error *err) {
     const Names columns = parse->columns;
     if (columns.count > MAX_COLUMNS)
         return FAIL(ERROR_TOO_LARGE, "the file has more than %d columns", MAX_COLUMNS);
-    parse->values = NEW(arena, Buffer *, columns.count);
+    const Names kept = {columns.count, NEW(arena, const char *, columns.count)};
+    parse->is_read = NEW(arena, bool, columns.count);
     parse->first = columns.count;
     for (size_t c = 0; c < columns.count; c++) {
-        if (is_skipped_column(columns.values[c]) || (c == 0 && !*columns.values[c]))
-            continue;
-        parse->values[c] = CHECKED(buffer_new(arena, err));
-        parse->first = min_size(parse->first, c);
-        parse->last = c;
+        kept.values[c] = c == 0 && !*columns.values[c] ? SKIPPED_COLUMN : columns.values[c];
+        parse->is_read[c] = !is_skipped_column(kept.values[c]);
+        parse->first = parse->is_read[c] ? min_size(parse->first, c) : parse->first;
+        parse->last = parse->is_read[c] ? c : parse->last;
     }
-    return true;
+    return reading_name_columns(parse->reading, kept, err);
+}
+
+static bool has_rows(const Parse *parse) {
+    return parse->reading->table.rows + parse->reading->rows_sent;
 }
 
 /* Skipped columns at the end may be empty, unless that could hide a missing value. */
@@ -55,11 +63,11 @@ static Ending judge_ending(const Parse *parse) {
     if (records->terminated || is_text_line(records))
         return ENDING_WHOLE;
     if (records->count < fewest_fields(parse))
-        return parse->rows ? ENDING_CUT : ENDING_WHOLE;
+        return has_rows(parse) ? ENDING_CUT : ENDING_WHOLE;
     if (records->count != parse->last + 1 || !records_ends_in_field(records))
         return ENDING_WHOLE;
     const Ending ending = style_judge(&parse->style, records->fields[parse->last]);
-    return ending == ENDING_CUT && !parse->rows ? ENDING_DOUBTFUL : ending;
+    return ending == ENDING_CUT && !has_rows(parse) ? ENDING_DOUBTFUL : ending;
 }
 
 static bool refuse_text_line(const Records *records, Error *err) {
@@ -81,7 +89,7 @@ static bool refuse_width(const Parse *parse, Error *err) {
 static bool refuse_field(const Parse *parse, size_t column, Error *err) {
     const Records *records = &parse->records;
     const char *field = records->fields[column], *advice = "";
-    if (!field_resembles_value(field) && !parse->rows)
+    if (!field_resembles_value(field) && !has_rows(parse))
         advice = column ? "; to skip a column, name it " SKIPPED_COLUMN " in columns="
                         : "; put # before a title, or to skip a column, name it " SKIPPED_COLUMN
                           " in columns=";
@@ -95,17 +103,16 @@ static bool read_row(Parse *parse, Error *err) {
     Records *records = &parse->records;
     if (records->count < fewest_fields(parse) || records->count > parse->columns.count)
         return refuse_width(parse, err);
-    if (parse->rows == MAX_TABLE_ROWS)
-        return FAIL(ERROR_TOO_LARGE, "the file has more than %d rows", MAX_TABLE_ROWS);
-    for (size_t c = parse->first; c <= parse->last; c++) {
-        double value;
-        if (!parse->values[c])
+    Table *table = &parse->reading->table;
+    TRY(reading_make_room(parse->reading, err));
+    for (size_t c = parse->first, kept = 0; c <= parse->last; c++) {
+        if (!parse->is_read[c])
             continue;
-        if (!records_number(records, records->fields[c], &value) || !isfinite(value))
+        double *value = &table->values[kept++][table->rows];
+        if (!records_number(records, records->fields[c], value) || !isfinite(*value))
             return refuse_field(parse, c, err);
-        buffer_append(parse->values[c], &value, sizeof value);
     }
-    parse->rows++;
+    table->rows++;
     style_learn(&parse->style, records->fields[parse->last]);
     return records_check_marks(records, err);
 }
@@ -134,7 +141,7 @@ static bool read_line(Parse *parse, Reading *reading, Error *err) {
                   "line %zu seems cut short, and was dropped; if it is whole, end it with a line "
                   "break",
                   records->line);
-        reading->rows_dropped++;
+        reading->dropped[DROPPED_CUT]++;
         return true;
     }
     if (ending == ENDING_DOUBTFUL)
@@ -145,34 +152,114 @@ static bool read_line(Parse *parse, Reading *reading, Error *err) {
     return read_row(parse, err);
 }
 
-static bool make_table(const Parse *parse, Arena *arena, Table *table, Error *err) {
-    if (!parse->rows)
-        return FAIL(ERROR_INVALID, "the file has no rows of numbers");
-    *table = (Table){.rows = parse->rows};
-    table->names = NEW(arena, const char *, parse->columns.count);
-    table->values = NEW(arena, double *, parse->columns.count);
-    for (size_t c = parse->first; c <= parse->last; c++) {
-        if (!parse->values[c])
-            continue;
-        TRY(buffer_check(parse->values[c], err));
-        table->names[table->columns] = parse->columns.values[c];
-        table->values[table->columns++] = (double *)parse->values[c]->data;
+static inline const char *past_blanks(const char *at, char delimiter) {
+    while (*at == ' ' || (*at == '\t' && delimiter != '\t'))
+        at++;
+    return at;
+}
+
+static inline const char *past_word(const char *at, char delimiter) {
+    const char *start = at;
+    while (*at > '#' && *at != delimiter)
+        at++;
+    return at > start ? at : NULL;
+}
+
+/* Reads a line of nothing but plain numbers into the next row, and returns what follows it. For any
+ * other line it returns NULL, and leaves the judgement to `read_line`. */
+static inline const char *read_plain_row(const Parse *parse, const char *at, char delimiter,
+                                         char mark, size_t row) {
+    double *const *column = parse->reading->table.values;
+    for (size_t c = 0, last = parse->columns.count - 1;; c++) {
+        at = past_blanks(at, delimiter);
+        at = parse->is_read[c] ? number_scan(at, mark, *column++ + row) : past_word(at, delimiter);
+        if (!at)
+            return NULL;
+        if (c == last)
+            break;
+        if (delimiter != ' ')
+            at = past_blanks(at, delimiter);
+        if (*at != delimiter && !(delimiter == ' ' && *at == '\t'))
+            return NULL;
+        at++;
     }
+    at = past_blanks(at, ' ');
+    at += *at == '\r';
+    return *at == '\n' ? at + 1 : NULL;
+}
+
+/* The rows that begin before `stop`, up to the first that is not plain or does not fit. */
+static void read_plain_run(Parse *parse, const char *stop) {
+    Records *records = &parse->records;
+    Table *table = &parse->reading->table;
+    /* The first use of a decimal mark is not plain, so that a mix of both is noticed. */
+    const char mark = (char)(records->point_seen ? '.' : records->comma_seen ? ',' : '0');
+    const char *at = records->text.data + records->at;
+    size_t row = table->rows;
+    for (const size_t capacity = parse->reading->capacity; at < stop && row < capacity; row++) {
+        const char *next = read_plain_row(parse, at, records->delimiter, mark, row);
+        if (!next || next - at > LONGEST_LINE)
+            break;
+        at = next;
+    }
+    records->next_line += row - table->rows;
+    records->at = (size_t)(at - records->text.data);
+    table->rows = row;
+}
+
+static bool read_plain_rows(Parse *parse, Error *err) {
+    Records *records = &parse->records;
+    if (parse->contradicting_line || !has_rows(parse))
+        return true;
+    if (records->text.size - records->at <= STYLED_BYTES)
+        TRY(records_widen(records, err));
+    const Bytes text = records->text;
+    const bool ends_whole = records->source->ended && text.size && text.data[text.size - 1] == '\n';
+    read_plain_run(parse, text.data + text.size - (ends_whole ? 0 : min_size(text.size, STYLED_BYTES)));
     return true;
 }
 
-static bool read_text(Bytes content, Names columns, Arena *arena, Reading *reading, Error *err) {
+bool text_read(Source *source, Names columns, Reading *reading, Error *err) {
     SCRATCH(scratch);
-    Parse parse = {.named_by_header = !columns.count};
+    Parse parse = {.named_by_header = !columns.count, .reading = reading};
     Header header;
-    TRY(records_open(&parse.records, content, scratch, err) &&
-        header_find(&parse.records, columns, arena, &header, reading->notes, err));
+    TRY(records_follow(&parse.records, source, scratch, err) &&
+        header_find(&parse.records, columns, scratch, &header, reading->notes, err));
     parse.columns = columns.count ? columns : header.names;
     parse.headed = header.line ? header.names : columns;
-    TRY(prepare_columns(&parse, arena, err));
+    parse.records.flowing = true;
+    TRY(prepare_columns(&parse, scratch, err));
     while (parse.records.count)
-        TRY(read_line(&parse, reading, err) && records_next(&parse.records, err));
-    return make_table(&parse, arena, &reading->table, err);
+        TRY(read_line(&parse, reading, err) && read_plain_rows(&parse, err) &&
+            records_next(&parse.records, err));
+    return true;
 }
 
-const Reader text_reader = {.read = read_text};
+/* Most of its first lines, or the last few of those, are mainly numbers. */
+static bool recognises(Bytes start, const Reading *reading) {
+    enum { LINES = 60, CONVINCING_RUN = 5 };
+    SCRATCH(scratch);
+    Records records;
+    Error *err = &(Error){0};
+    size_t lines = 0, rows = 0, run = 0;
+    TRY(records_open(&records, start, scratch, err));
+    while (lines < LINES && records_next(&records, err) && records.count) {
+        if (records.comment)
+            continue;
+        size_t numbers = 0;
+        for (size_t i = 0; i < records.count; i++)
+            numbers += field_is_number(records.fields[i]);
+        const bool is_row = 2 * numbers >= records.count &&
+                            (reading->columns.count || field_is_number(records.fields[0]));
+        lines++;
+        rows += is_row;
+        run = is_row ? run + 1 : 0;
+    }
+    return rows && (2 * rows >= lines || run >= CONVINCING_RUN || (run && run + 4 > lines));
+}
+
+static bool read_table(Source *source, Reading *reading, Error *err) {
+    return text_read(source, reading->columns, reading, err);
+}
+
+const Reader text_reader = {"table", recognises, read_table};

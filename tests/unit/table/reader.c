@@ -4,8 +4,10 @@
 #include "tests/unit/testing.h"
 
 static bool read_text(const char *text, Arena *arena, Reading *reading, Error *err) {
-    *reading = (Reading){0};
-    return read_measurements((Bytes){text, strlen(text)}, (Names){0}, arena, reading, err);
+    Source *source;
+    *reading = (Reading){arena};
+    return source_of((Content){{text, strlen(text)}}, arena, &source, err) &&
+           read_measurements(source, reading, err);
 }
 
 CASE(reader, tables_as_people_save_them_give_the_same_numbers) {
@@ -60,7 +62,7 @@ CASE(reader, drops_a_last_line_that_was_cut_inside_a_number) {
     buffer_print(text, "200 2.10e-0");
     Reading reading;
     TRY(read_text(text->data, arena, &reading, err));
-    EXPECT(reading.table.rows == 200 && reading.rows_dropped == 1);
+    EXPECT(reading.table.rows == 200 && reading.dropped[DROPPED_CUT] == 1);
     return true;
 }
 
@@ -78,7 +80,7 @@ CASE(reader, any_damaged_text_gives_finite_numbers_or_an_error) {
         Reading reading;
         const bool read = read_text(text, scratch, &reading, err);
         EXPECT(read ? reading.table.rows && isfinite(reading.table.values[0][0])
-                    : err->kind == ERROR_INVALID);
+                    : err->kind == ERROR_INVALID || err->kind == ERROR_UNSUPPORTED);
         EXPECT(manifest_read((Bytes){text, strlen(text)}, scratch, &(Manifest){0}, err) ||
                err->kind == ERROR_INVALID);
     }

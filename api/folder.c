@@ -1,0 +1,270 @@
+#include "api/folder.h"
+
+#include "api/bind.h"
+#include "api/parameter_names.h"
+#include "core/table/archive.h"
+#include "core/table/manifest.h"
+#include "core/table/path.h"
+
+enum { MOST_SKIPPED_TOLD = 1000 }; /* for each reason */
+
+/* Files skipped for these reasons hold numbers, so the user is warned. */
+#define UNUSABLE "it has numbers, but cannot be used"
+#define NO_PARAMETERS "it has numbers, but its path gives no parameter"
+
+typedef struct {
+    const Upload *upload;
+    Skipped *skipped;
+    Archive archive;
+    size_t imported;
+
+    Manifest manifest;
+    const char *root; /* the manifest's folder, with its slash; NULL without one */
+    json_t *unread;   /* path -> position in the manifest */
+} Folder;
+
+static bool skip(Folder *folder, const char *reason, const char *detail, Error *err) {
+    Skipped *skipped = folder->skipped;
+    const json_int_t before = json_integer_value(json_object_get(skipped->counts, reason));
+    SET(skipped->counts, reason, json_integer(before + 1));
+    skipped->count++;
+    if (before < MOST_SKIPPED_TOLD)
+        APPEND(skipped->files,
+               json_pack("{s:o, s:s, s:o*}", "file", json_message(folder->archive.path), "reason",
+                         reason, "detail", detail ? json_message(detail) : NULL));
+    return true;
+}
+
+/* The first skipped file that has numbers, or NULL. */
+static const json_t *first_with_numbers(const Skipped *skipped) {
+    size_t index;
+    const json_t *file;
+    json_array_foreach(skipped->files, index, file) {
+        const char *reason = json_string_value(json_object_get(file, "reason"));
+        if (strcmp(reason, UNUSABLE) == 0 || strcmp(reason, NO_PARAMETERS) == 0)
+            return file;
+    }
+    return NULL;
+}
+
+static const char *explain(const json_t *file, Arena *arena, Error *err) {
+    const json_t *detail = json_object_get(file, "detail");
+    return arena_print(arena, err, "%s: %s", json_string_value(json_object_get(file, "file")),
+                       json_string_value(detail ? detail : json_object_get(file, "reason")));
+}
+
+bool report_skipped(const Skipped *skipped, json_t *report, Error *err) {
+    SCRATCH(scratch);
+    const json_t *first = first_with_numbers(skipped);
+    if (first)
+        APPEND(json_object_get(report, "warnings"),
+               json_sprintf("files with numbers were skipped, such as %s",
+                            CHECKED(explain(first, scratch, err))));
+    SET(report, "skipped", json_incref(skipped->files));
+    SET(report, "skipped_count", json_integer((json_int_t)skipped->count));
+    SET(report, "skipped_by_reason", json_incref(skipped->counts));
+    return true;
+}
+
+static bool read_manifest_text(Archive *archive, Buffer *text, Error *err) {
+    SCRATCH(scratch);
+    Source *source;
+    TRY(archive_file(archive, scratch, &source, err) &&
+        source_fill(source, LARGEST_MANIFEST + 1, err));
+    text->size = 0;
+    buffer_append(text, source->window.data, source->window.size);
+    return buffer_check(text, err);
+}
+
+/* The manifest nearest to the archive's root, if there is one; there must be no other as near. */
+static bool find_manifest(Folder *folder, Arena *arena, Error *err) {
+    SCRATCH(scratch);
+    Archive *archive = NEW(scratch, Archive, 1);
+    Buffer *text = CHECKED(buffer_new(scratch, err));
+    size_t least_depth = SIZE_MAX, found = 0;
+    TRY(archive_open(archive, folder->upload->body, scratch, err) && archive_next(archive, err));
+    while (archive->path) {
+        size_t depth = 0;
+        const char *name = archive->path;
+        for (; strchr(name, '/'); depth++)
+            name = strchr(name, '/') + 1;
+        if (strcmp(name, MANIFEST_NAME) == 0 && depth <= least_depth) {
+            found = depth < least_depth ? 1 : found + 1;
+            least_depth = depth;
+            folder->root = PRINT(arena, "%.*s", (int)(name - archive->path), archive->path);
+            TRY(found > 1 || read_manifest_text(archive, text, err) || FAIL_IN(MANIFEST_NAME));
+        }
+        TRY(archive_next(archive, err));
+    }
+    if (found > 1)
+        return FAIL(ERROR_INVALID, "the archive has several " MANIFEST_NAME
+                                   " files; upload each folder on its own");
+    return !found || manifest_read(buffer_bytes(text), arena, &folder->manifest, err);
+}
+
+static bool index_entries(Folder *folder, Arena *arena, Error *err) {
+    if (folder->upload->query->stream)
+        return FAIL(ERROR_INVALID, "stream does not apply here; the streams go in " MANIFEST_NAME);
+    folder->unread = KEEP(arena, json_object());
+    for (size_t i = 0; i < folder->manifest.count; i++) {
+        const ManifestEntry *entry = &folder->manifest.entries[i];
+        const char *path = PRINT(arena, "%s%s", folder->root, entry->file);
+        if (json_object_get(folder->unread, path))
+            return FAIL(ERROR_INVALID, MANIFEST_NAME ": line %zu lists %s a second time",
+                        entry->line, entry->file);
+        TRY(json_object_set_new_nocheck(folder->unread, path, json_integer((json_int_t)i)) == 0 ||
+            OUT_OF_MEMORY());
+    }
+    return true;
+}
+
+static bool import_entry(Folder *folder, const ManifestEntry *entry, Error *err) {
+    SCRATCH(scratch);
+    const Upload *upload = folder->upload;
+    const Names names = folder->manifest.parameters;
+    ImportFile file = {entry->file,
+                       {0},
+                       KEEP(scratch, json_copy(upload->parameters)),
+                       entry->stream,
+                       isnan(entry->discard) ? upload->query->discard : entry->discard,
+                       upload->query->columns};
+    for (size_t p = 0; p < names.count; p++) {
+        const char *name = names.values[p];
+        TRY(check_plain_name(MANIFEST_NAME ": the parameter", name, err));
+        TRY(check_not_misspelt(name, upload->keys, err) || FAIL_IN(MANIFEST_NAME));
+        if (json_object_get(upload->parameters, name))
+            return FAIL(ERROR_INVALID, "%s is given both in the query and in " MANIFEST_NAME, name);
+        SET(file.parameters, name, json_number(entry->parameters[p]));
+    }
+    return (archive_file(&folder->archive, scratch, &file.source, err) ||
+            FAIL_IN("%s", entry->file)) &&
+           import_file(upload->import, &file, err);
+}
+
+static bool take_listed(Folder *folder, Error *err) {
+    const char *path = folder->archive.path;
+    const json_t *position = json_object_get(folder->unread, path);
+    const size_t root = strlen(folder->root);
+    if (!position)
+        return (strncmp(path, folder->root, root) == 0 && strcmp(path + root, MANIFEST_NAME) == 0) ||
+               skip(folder, "not in " MANIFEST_NAME, NULL, err);
+    TRY(import_entry(folder, &folder->manifest.entries[json_integer_value(position)], err));
+    json_object_del(folder->unread, path);
+    folder->imported++;
+    return true;
+}
+
+/* Adds the path's parameters to the query's. */
+static bool add_parameters(const Upload *upload, PathFacts *facts, json_t *parameters, Error *err) {
+    FoundParameters *found = &facts->parameters;
+    if (facts->at_roberge_weiss) {
+        const json_t *given = json_object_get(parameters, "nt");
+        const double nt = given ? json_number_value(given) : found_value(found, "nt");
+        TRY((nt > 0 || FAIL(ERROR_INVALID, "muiPiT means mu_i = pi/nt, but nt is not known")) &&
+            found_add(found, "mu_i", M_PI / nt, err));
+    }
+    for (size_t i = 0; i < found->count; i++) {
+        const char *name = found->item[i].name;
+        const json_t *given = json_object_get(parameters, name);
+        TRY(!upload->query->pattern || check_not_misspelt(name, upload->keys, err));
+        if (given && !same_value(json_number_value(given), found->item[i].value))
+            return FAIL(ERROR_INVALID,
+                        "%s is given as %.12g, but the path says %.12g; if the path is misread, "
+                        "give a pattern",
+                        name, json_number_value(given), found->item[i].value);
+        SET(parameters, name, json_number(found->item[i].value));
+    }
+    return true;
+}
+
+static void choose_stream(const UploadQuery *query, const PathFacts *facts, ImportFile *file) {
+    const bool suffixed = file->reader == &frankfurt_reader && *facts->suffix.text;
+    file->stream = query->stream         ? query->stream
+                   : *facts->stream.text ? facts->stream.text
+                   : suffixed            ? facts->suffix.text
+                                         : NULL;
+    file->stream_guessed = !file->stream;
+    if (file->stream_guessed)
+        file->stream = *facts->folders.text ? facts->folders.text : "0";
+}
+
+/* Sets `*reason` if the file is to be skipped. */
+static bool examine(Folder *folder, Arena *arena, PathFacts *facts, ImportFile *file,
+                    const char **reason, Error *err) {
+    const Upload *upload = folder->upload;
+    const char *pattern = upload->query->pattern;
+    Reading reading = {.path = file->name, .columns = file->columns};
+    bool matches = true;
+    TRY(!pattern || pattern_match(pattern, file->name, facts, &matches, err));
+    *reason = !matches               ? "not matched by the pattern"
+              : folder->archive.link ? "a link"
+                                     : path_exclusion(file->name);
+    if (*reason)
+        return true;
+    TRY(archive_file(&folder->archive, arena, &file->source, err) &&
+        recognise(file->source, &reading, err));
+    file->reader = reading.reader;
+    if (!file->reader) {
+        *reason = "no measurements";
+        return true;
+    }
+    TRY((pattern || path_read(file->name, facts, err)) &&
+        add_parameters(upload, facts, file->parameters, err));
+    if (!json_object_size(file->parameters) && !file->reader->is_output)
+        *reason = NO_PARAMETERS;
+    choose_stream(upload->query, facts, file);
+    return true;
+}
+
+static bool take_unlisted(Folder *folder, Error *err) {
+    SCRATCH(scratch);
+    const Upload *upload = folder->upload;
+    const char *path = folder->archive.path, *reason;
+    ImportFile file = {path, .parameters = KEEP(scratch, json_copy(upload->parameters)),
+                       .discard = upload->query->discard, upload->query->columns, .asks_log = true};
+    PathFacts facts;
+    TRY(examine(folder, scratch, &facts, &file, &reason, err) || FAIL_IN("%s", path));
+    if (reason)
+        return skip(folder, reason, NULL, err);
+    if (import_file(upload->import, &file, err)) {
+        folder->imported++;
+        return true;
+    }
+    const char *cause = strstr(err->message, ": ");
+    return err->kind == ERROR_UNSUPPORTED &&
+           skip(folder, UNUSABLE, PRINT(scratch, "%s", cause ? cause + 2 : err->message), err);
+}
+
+static bool check_outcome(const Folder *folder, Error *err) {
+    SCRATCH(scratch);
+    if (json_object_size(folder->unread)) {
+        const json_t *position = json_object_iter_value(json_object_iter(folder->unread));
+        const ManifestEntry *missing = &folder->manifest.entries[json_integer_value(position)];
+        return FAIL(ERROR_INVALID, MANIFEST_NAME ": line %zu lists %s, which is not in the archive",
+                    missing->line, missing->file);
+    }
+    if (folder->imported)
+        return true;
+    const json_t *example = first_with_numbers(folder->skipped);
+    example = example ? example : json_array_get(folder->skipped->files, 0);
+    return FAIL(ERROR_INVALID,
+                "none of the %zu files can be imported (%.400s); a pattern or a " MANIFEST_NAME
+                " can say which hold measurements, and at what parameters",
+                folder->skipped->count,
+                example ? CHECKED(explain(example, scratch, err)) : "the folder is empty");
+}
+
+bool import_folder(const Upload *upload, Skipped *skipped, Error *err) {
+    SCRATCH(scratch);
+    Folder *folder = NEW(scratch, Folder, 1);
+    *folder = (Folder){upload, skipped};
+    TRY(upload->query->pattern ? pattern_check(upload->query->pattern, err)
+                               : find_manifest(folder, scratch, err));
+    TRY(!folder->root || index_entries(folder, scratch, err));
+    TRY(archive_open(&folder->archive, upload->body, scratch, err) &&
+        archive_next(&folder->archive, err));
+    while (folder->archive.path)
+        TRY((folder->root ? take_listed : take_unlisted)(folder, err) &&
+            archive_next(&folder->archive, err));
+    return check_outcome(folder, err);
+}
