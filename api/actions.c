@@ -9,17 +9,18 @@ typedef struct {
 } Preset;
 
 /* With beta = 6/g^2 and c0 = 1 - 8 c1, the action per site is -6 (c0 P + 2 c1 R). */
-#define WITH_RECTANGLES(c1) \
-    { GAUGE_RECTANGLES, {"plaq", "rect"}, {6 - 48 * (c1), 12 * (c1)} }
+#define WITH_RECTANGLES(c1)                   \
+    {                                         \
+        GAUGE_RECTANGLES, {"plaq", "rect"}, { \
+            6 - 48 * (c1), 12 * (c1)          \
+        }                                     \
+    }
 
 const char *const action_names[] = {"wilson", "symanzik", "tlsym", "iwasaki", "dbw2", "milc", NULL};
 static const Preset presets[] = {
-    {GAUGE_WILSON, {"plaq"}, {6}},
-    {GAUGE_SYMANZIK, {"plaq", "rect"}, {6, -0.6}},
-    WITH_RECTANGLES(-1.0 / 12),
-    WITH_RECTANGLES(-0.331),
-    WITH_RECTANGLES(-1.4069),
-    {GAUGE_OTHER, {"gaction"}, {-1.0 / 3}},
+    {GAUGE_WILSON, {"plaq"}, {6}}, {GAUGE_SYMANZIK, {"plaq", "rect"}, {6, -0.6}},
+    WITH_RECTANGLES(-1.0 / 12),    WITH_RECTANGLES(-0.331),
+    WITH_RECTANGLES(-1.4069),      {GAUGE_OTHER, {"gaction"}, {-1.0 / 3}},
 };
 
 const char *const gauge_action_names[] = {"unknown",    "wilson", "symanzik",
@@ -37,9 +38,10 @@ bool expand_action(json_t *settings, Error *err) {
         return true;
     const size_t index = find_name(action_names, COUNT_OF(presets), json_string_value(action));
     if (index == COUNT_OF(presets))
-        return FAIL(ERROR_INVALID,
-                    "action: '%.80s' is not one of %s, or an object with coupling, terms and per_site",
-                    json_string_value(action), join_names(action_names, COUNT_OF(presets)).text);
+        return FAIL(
+            ERROR_INVALID,
+            "action: '%.80s' is not one of %s, or an object with coupling, terms and per_site",
+            json_string_value(action), join_names(action_names, COUNT_OF(presets)).text);
     json_t *terms = json_object();
     SET(settings, "action",
         json_pack("{s:s, s:o, s:b}", "coupling", "beta", "terms", terms, "per_site", true));
@@ -63,7 +65,8 @@ bool check_action_fits(const List *terms, GaugeAction gauge, Error *err) {
     static const char *const advice[] = {
         [GAUGE_WILSON] = "the Wilson action; use wilson",
         [GAUGE_SYMANZIK] = "the tree-level Symanzik action with beta = 10/g^2; use symanzik",
-        [GAUGE_RECTANGLES] = "an action with rectangles and beta = 6/g^2; use tlsym, iwasaki or dbw2",
+        [GAUGE_RECTANGLES] =
+            "an action with rectangles and beta = 6/g^2; use tlsym, iwasaki or dbw2",
         [GAUGE_OTHER] = "an action that is not the mean plaquette; use milc where the logs have "
                         "GACTION, or else give its terms, or no action",
     };

@@ -1,4 +1,5 @@
-/* The usual actions by name, and which of them fit the simulation that a dataset's logs come from. */
+/* The usual actions by name, and which of them fit the simulation that a dataset's logs come from.
+ */
 #pragma once
 
 #include "api/json.h"

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     Action action;
-    List volume; /* of doubles, by parameter */
+    List volume;         /* of doubles, by parameter */
     size_t gauge_action; /* a GaugeAction */
     const char *condensate;
 } DatasetSettings;

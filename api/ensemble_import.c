@@ -45,7 +45,8 @@ bool ensemble_import_open(const Stager *stager, Notes *notes, EnsembleImport **e
                           Error *err) {
     Arena *arena = stager->arena;
     *ensemble = NEW(arena, EnsembleImport, 1);
-    **ensemble = (EnsembleImport){stager, stager->staging->db, notes, arena, CHECKED(buffer_new(arena, err))};
+    **ensemble = (EnsembleImport){stager, stager->staging->db, notes, arena,
+                                  CHECKED(buffer_new(arena, err))};
     (*ensemble)->pieces = CHECKED(buffer_new(arena, err));
     return arena_defer(arena, release_streams, *ensemble, err);
 }
@@ -71,8 +72,8 @@ static bool is_loaded(const Stream *stream) {
 }
 
 static bool load(const EnsembleImport *ensemble, Stream *stream, Error *err) {
-    return is_loaded(stream) || stream_load(ensemble->db, &stream->row, &stream->memory,
-                                            &stream->history.table, err);
+    return is_loaded(stream) ||
+           stream_load(ensemble->db, &stream->row, &stream->memory, &stream->history.table, err);
 }
 
 /* Stages the loaded streams that have changed, and frees the memory of all. */

@@ -118,6 +118,11 @@ static bool index_entries(Folder *folder, Arena *arena, Error *err) {
     return true;
 }
 
+static bool check_size(const Folder *folder, Error *err) {
+    return folder->archive.size <= MAX_FILE_BYTES ||
+           FAIL(ERROR_TOO_LARGE, "the file has more than %zu GiB", MAX_FILE_BYTES >> 30);
+}
+
 static bool import_entry(Folder *folder, const ManifestEntry *entry, Error *err) {
     SCRATCH(scratch);
     const Upload *upload = folder->upload;
@@ -136,7 +141,8 @@ static bool import_entry(Folder *folder, const ManifestEntry *entry, Error *err)
             return FAIL(ERROR_INVALID, "%s is given both in the query and in " MANIFEST_NAME, name);
         SET(file.parameters, name, json_number(entry->parameters[p]));
     }
-    return (archive_file(&folder->archive, scratch, &file.source, err) ||
+    return ((check_size(folder, err) &&
+             archive_file(&folder->archive, scratch, &file.source, err)) ||
             FAIL_IN("%s", entry->file)) &&
            import_file(upload->import, &file, err);
 }
@@ -146,7 +152,8 @@ static bool take_listed(Folder *folder, Error *err) {
     const json_t *position = json_object_get(folder->unread, path);
     const size_t root = strlen(folder->root);
     if (!position)
-        return (strncmp(path, folder->root, root) == 0 && strcmp(path + root, MANIFEST_NAME) == 0) ||
+        return (strncmp(path, folder->root, root) == 0 &&
+                strcmp(path + root, MANIFEST_NAME) == 0) ||
                skip(folder, "not in " MANIFEST_NAME, NULL, err);
     TRY(import_entry(folder, &folder->manifest.entries[json_integer_value(position)], err));
     json_object_del(folder->unread, path);
@@ -208,7 +215,7 @@ static bool examine(Folder *folder, Arena *arena, PathFacts *facts, ImportFile *
         *reason = "no measurements";
         return true;
     }
-    TRY((pattern || path_read(file->name, facts, err)) &&
+    TRY(check_size(folder, err) && (pattern || path_read(file->name, facts, err)) &&
         add_parameters(upload, facts, file->parameters, err));
     if (!json_object_size(file->parameters) && !file->reader->is_output)
         *reason = NO_PARAMETERS;

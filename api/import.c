@@ -17,8 +17,8 @@ struct Import {
     ImportTarget target;
     Arena *arena;
     Stager stager;
-    json_t *origin; /* the settings that the stored and the new logs imply */
-    int64_t last_stored; /* the highest id of an ensemble */
+    json_t *origin;          /* the settings that the stored and the new logs imply */
+    int64_t last_stored;     /* the highest id of an ensemble */
     json_t *parameter_names; /* an ensemble's parameters, as the model for all */
     json_t *positions;       /* canonical parameters -> position in `ensembles` */
     Buffer *ensembles;       /* of EnsembleImport * */
@@ -137,7 +137,8 @@ static bool settle_parameters(Import *import, const ImportFile *file, const Piec
         const char *name = logged->item[i].name;
         const double value = logged->item[i].value;
         const json_t *given = json_object_get(parameters, name);
-        const bool wanted = !import->parameter_names || json_object_get(import->parameter_names, name);
+        const bool wanted =
+            !import->parameter_names || json_object_get(import->parameter_names, name);
         if (given && !same_value(json_number_value(given), value))
             piece_warn(piece, &import->notes, "%s is taken as %.12g, but the log says %.12g", name,
                        json_number_value(given), value);
@@ -196,7 +197,8 @@ static bool add_file(Import *import, const ImportFile *file, Piece *piece, Error
         read_measurements(source, &reading, err));
     describe_piece(&reading, piece);
     TRY(settle_parameters(import, file, piece, &origin->parameters, parameters, err) &&
-        note_origin(import, "gauge_action", origin->gauge ? gauge_action_names[origin->gauge] : NULL, err) &&
+        note_origin(import, "gauge_action",
+                    origin->gauge ? gauge_action_names[origin->gauge] : NULL, err) &&
         note_origin(import, "condensate", origin->condensate, err));
     for (size_t i = 0; i < notes.count; i++)
         piece_warn(piece, &import->notes, "%s", notes.text[i]);
@@ -284,11 +286,12 @@ static bool make_report(const Import *import, Transaction *tx, json_t **report, 
     }
     TRY(describe_ensembles(import, ensembles, err) &&
         dataset_find(tx, import->target.dataset, scratch, &dataset, err));
-    *report = KEEP(import->arena,
-                   json_pack("{s:b, s:o, s:O, s:O, s:o, s:I, s:I}", "dry_run", import->target.dry_run,
-                             "dataset", describe_dataset(dataset), "ensembles", ensembles, "files",
-                             files, "warnings", json_warnings(&import->notes), "rows_added",
-                             (json_int_t)added, "rows_replaced", (json_int_t)replaced));
+    *report =
+        KEEP(import->arena,
+             json_pack("{s:b, s:o, s:O, s:O, s:o, s:I, s:I}", "dry_run", import->target.dry_run,
+                       "dataset", describe_dataset(dataset), "ensembles", ensembles, "files", files,
+                       "warnings", json_warnings(&import->notes), "rows_added", (json_int_t)added,
+                       "rows_replaced", (json_int_t)replaced));
     describe_drops(dropped, *report);
     return true;
 }

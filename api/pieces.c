@@ -32,10 +32,11 @@ bool piece_check_guess(const Piece *piece, const Overlap *overlap, Error *err) {
 
 void piece_count_on(const Piece *piece, const Table *stored, Table *added, Notes *notes) {
     if (piece->counted && history_count_on(stored, added))
-        notes_add(notes,
-                  "logs without trajectory numbers were added to the end of stream %s, in the order "
-                  "of their names",
-                  piece->stream);
+        notes_add(
+            notes,
+            "logs without trajectory numbers were added to the end of stream %s, in the order "
+            "of their names",
+            piece->stream);
 }
 
 static int compare_names(const char *a, const char *b) {
@@ -158,14 +159,16 @@ static bool find_sides(Chain *chain, Error *err) {
 
 static Chain side_from(const Chain *chain, size_t first) {
     Chain side = {chain->pieces + first, 1};
-    while (first + side.count < chain->count && side.pieces[side.count]->side == side.pieces[0]->side)
+    while (first + side.count < chain->count &&
+           side.pieces[side.count]->side == side.pieces[0]->side)
         side.count++;
     return side;
 }
 
 /* Turns the pieces' rows of their side into rows of the paired table. */
 static void keep_paired(const Chain *side, const Table *paired, Notes *notes) {
-    const double *own = table_trajectories(&side->history.table), *kept = table_trajectories(paired);
+    const double *own = table_trajectories(&side->history.table),
+                 *kept = table_trajectories(paired);
     for (size_t p = 0, row = 0; p < side->count; p++) {
         Piece *piece = side->pieces[p];
         const size_t given = piece->to - piece->from;
@@ -208,8 +211,11 @@ bool chain_gather(Db *db, Chain *chain, Arena *arena, Notes *notes, Error *err) 
         TRY(history_pair(&so_far, &side->history.table, arena, table, err) &&
             table_settle_names(table, arena, err));
         if (!table->rows)
-            return FAIL(ERROR_INVALID, "the files of stream %s have other columns, and no trajectory number in common",
-                        side->pieces[0]->stream) || piece_fail(side->pieces[0], err);
+            return FAIL(ERROR_INVALID,
+                        "the files of stream %s have other columns, and no trajectory number in "
+                        "common",
+                        side->pieces[0]->stream) ||
+                   piece_fail(side->pieces[0], err);
     }
     for (size_t s = 0; count > 1 && s < count; s++)
         keep_paired(&sides[s], table, notes);

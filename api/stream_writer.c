@@ -54,8 +54,10 @@ static bool find_twin(StreamWriter *writer, const Table *block, Error *err) {
     enum { TELLING_ROWS = 64 };
     const StreamList stored = writer->stager->stored;
     const Table start = {block->columns, TELLING_ROWS, block->names, block->values};
-    for (const StreamRow *stream = stored.rows; !writer->twin && stream < stored.rows + stored.count; stream++) {
-        bool same = stream->length >= BLOCK_ROWS && strcmp(stream->columns, writer->row.columns) == 0;
+    for (const StreamRow *stream = stored.rows;
+         !writer->twin && stream < stored.rows + stored.count; stream++) {
+        bool same =
+            stream->length >= BLOCK_ROWS && strcmp(stream->columns, writer->row.columns) == 0;
         TRY(!same || compare_block(writer->stager->staging->db, stream, 0, &start, &same, err));
         writer->twin = same ? stream : NULL;
     }
@@ -109,9 +111,11 @@ static bool take_block(RowSink *sink, const Table *block, Error *err) {
         writer->twin = position ? &stager->stored.rows[json_integer_value(position)] : NULL;
     } else {
         TRY(first || find_twin(writer, block, err));
-        TRY(!writer->twin || compare_block(stager->staging->db, writer->twin, first, block, &same, err));
+        TRY(!writer->twin ||
+            compare_block(stager->staging->db, writer->twin, first, block, &same, err));
     }
-    TRY((same || leave_twin(writer, err)) && (writer->twin || write_block(writer, first, block, err)));
+    TRY((same || leave_twin(writer, err)) &&
+        (writer->twin || write_block(writer, first, block, err)));
     writer->row.length += (int64_t)block->rows;
     return true;
 }
@@ -133,7 +137,8 @@ static bool recall(RowSink *sink, const Table *rest, Arena *arena, Table *whole,
 }
 
 bool stream_writer_open(StreamWriter *writer, const Stager *stager, Arena *arena, Error *err) {
-    *writer = (StreamWriter){{take_block, recall}, stager, .hashes = CHECKED(buffer_new(arena, err))};
+    *writer =
+        (StreamWriter){{take_block, recall}, stager, .hashes = CHECKED(buffer_new(arena, err))};
     return true;
 }
 
@@ -142,7 +147,8 @@ bool stream_writer_finish(StreamWriter *writer, const Table *rest, StreamRow *st
     for (size_t first = 0; first < rest->rows; first += BLOCK_ROWS) {
         SCRATCH(scratch);
         Table block;
-        TRY(history_slice(rest, first, min_size(first + BLOCK_ROWS, rest->rows), scratch, &block, err) &&
+        TRY(history_slice(rest, first, min_size(first + BLOCK_ROWS, rest->rows), scratch, &block,
+                          err) &&
             take_block(&writer->sink, &block, err));
     }
     TRY(!writer->twin || writer->twin->length == writer->row.length || leave_twin(writer, err));

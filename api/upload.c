@@ -26,14 +26,20 @@ static const Param upload_query[] = {
     {0},
 };
 
+/* An archive that is damaged early on comes here too, and the probe tells so. */
 static bool import_lone_file(const Upload *upload, Error *err) {
     SCRATCH(scratch);
     const UploadQuery *query = upload->query;
-    ImportFile file = {NULL, {0}, upload->parameters, query->stream, query->discard, query->columns,
+    ImportFile file = {NULL,
+                       {0},
+                       upload->parameters,
+                       query->stream,
+                       query->discard,
+                       query->columns,
                        .asks_log = true};
     if (query->pattern)
         return FAIL(ERROR_INVALID, "pattern applies to the paths in an archive, and this is none");
-    return source_of(upload->body, scratch, &file.source, err) &&
+    return unpack_probe(upload->body, err) && source_of(upload->body, scratch, &file.source, err) &&
            unpack(&file.source, scratch, err) && import_file(upload->import, &file, err);
 }
 
@@ -62,7 +68,9 @@ static bool read_action(const char *text, json_t *settings, Error *err) {
 static bool post_files(Call *call, Error *err) {
     SCRATCH(scratch);
     const UploadQuery *query = call->query;
-    Upload upload = {query, upload_query, KEEP(scratch, json_object()),
+    Upload upload = {query,
+                     upload_query,
+                     KEEP(scratch, json_object()),
                      {call->body, call->body.size > LARGEST_BODY_IN_MEMORY}};
     const ImportTarget target = {call->target, query->create, KEEP(scratch, json_object()),
                                  query->dry_run};
@@ -73,7 +81,7 @@ static bool post_files(Call *call, Error *err) {
     TRY(service_lock_data(call->service, scratch, err) &&
         import_open(call->service->db, &target, scratch, &upload.import, err));
     TRY(is_archive(upload.body) ? import_folder(&upload, &skipped, err)
-                               : import_lone_file(&upload, err));
+                                : import_lone_file(&upload, err));
     TRY(import_publish(upload.import, &report, err));
     TRY(report_skipped(&skipped, report, err));
     return reply_json(call, json_incref(report), err);

@@ -1,208 +1,191 @@
-/* `latflow import`: packs the files that a folder's manifest lists, and uploads them. */
-#include <archive.h>
-#include <archive_entry.h>
-#include <errno.h>
-#include <fts.h>
-#include <sys/stat.h>
-
-#include "core/table/manifest.h"
-#include "core/table/reader.h"
+/* `latflow import`: uploads a folder, an archive or a file, and shows what the server understood.
+ */
+#include "core/table/path.h"
+#include "core/table/table.h"
 #include "server/client.h"
-#include "server/options.h"
+#include "server/packing.h"
+#include "server/terminal.h"
 
-enum { MOST_SKIPPED_SHOWN = 10 };
+enum { MOST_SHOWN = 10 }; /* files of each kind */
 
 typedef struct {
-    const char *dataset, *action;
+    Names parameters;
+    const char *dataset, *action, *pattern, *columns, *stream;
     double discard;
+    bool dry_run, verbose, json;
 } Options;
 
 static const Param options[] = {
     {PARAM(Options, dataset, PARAM_NAME), "The dataset to add to; it is created if it is new.",
      .required = true},
-    {PARAM(Options, action, PARAM_NAME), "wilson, symanzik, or the action as JSON.", .max = 4096},
+    {PARAM(Options, action, PARAM_NAME),
+     "wilson, symanzik, tlsym, iwasaki, dbw2, milc, or the action as JSON.", .max = 4096},
     {PARAM(Options, discard, PARAM_REAL),
-     "Leading rows of each stream to leave out, where the manifest does not say.", 0,
-     MAX_TABLE_ROWS, .whole = true},
+     "Leading rows of each stream to leave out, where no manifest says.", 0, MAX_TABLE_ROWS,
+     .whole = true},
+    {PARAM(Options, pattern, PARAM_NAME), "Which files to take, and where paths give parameters.",
+     .max = LONGEST_PATTERN},
+    {PARAM(Options, columns, PARAM_NAME), "A table's columns, as a,b,c; the name - skips one.",
+     .max = MAX_COLUMNS * MAX_NAME_LENGTH},
+    {PARAM(Options, stream, PARAM_NAME), "The one chain that all the files belong to."},
+    {PARAM(Options, dry_run, PARAM_FLAG), "Show what would be imported, and change nothing."},
+    {PARAM(Options, verbose, PARAM_FLAG), "List every file, read or skipped."},
+    JSON_PARAM(Options),
     {0},
 };
 
-static void close_file(void *file) {
-    fclose(file);
-}
-static void free_archive(void *archive) {
-    archive_write_free(archive);
-}
-static void close_walk(void *walk) {
-    fts_close(walk);
-}
-static void free_entry(void *entry) {
-    archive_entry_free(entry);
+static void list_parameters(const json_t *parameters, Buffer *line) {
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)parameters, name, value) {
+        buffer_print(line, " %s=%.12g", name, json_number_value(value));
+    }
 }
 
-static bool open_file(const char *path, Arena *arena, FILE **file, struct stat *status,
-                      Error *err) {
-    *file = fopen(path, "rbe");
-    if (!*file)
-        return FAIL(ERROR_NOT_FOUND, "%s: %s", path, strerror(errno));
-    return arena_defer(arena, close_file, *file, err) &&
-           (fstat(fileno(*file), status) == 0 ||
-            FAIL(ERROR_INTERNAL, "%s: %s", path, strerror(errno)));
+static void list_columns(const json_t *columns, Buffer *line) {
+    for (size_t c = 0; c < json_array_size(columns); c++)
+        buffer_print(line, " %s", json_string_value(json_array_get(columns, c)));
 }
 
-typedef struct {
-    const char *path;
-    json_t *packed;  /* the identities of the files that the manifest lists */
-    json_t *skipped; /* the paths of the others */
-} Folder;
-
-/* The same for every path that leads to a file. */
-static json_t *file_identity(const struct stat *status) {
-    return json_sprintf("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+static void say_line(Buffer *line) {
+    say(stdout, "%s", line->failed ? "" : line->data);
+    line->size = 0;
 }
 
-/* Reads a file of the folder, and adds it to the archive. */
-static bool pack_file(struct archive *archive, const Folder *folder, const char *name, Arena *arena,
-                      Bytes *content, Error *err) {
-    const char *path = *name == '/' ? name : PRINT(arena, "%s/%s", folder->path, name);
-    FILE *file;
-    struct stat status;
-    TRY(open_file(path, arena, &file, &status, err));
-    if (!S_ISREG(status.st_mode) || (size_t)status.st_size > MAX_FILE_BYTES)
-        return FAIL(ERROR_INVALID, "%s is not a file of at most %zu GiB", path,
-                    MAX_FILE_BYTES >> 30);
-    SET(folder->packed, json_string_value(KEEP(arena, file_identity(&status))), json_null());
-    char *data = NEW(arena, char, (size_t)status.st_size);
-    *content = (Bytes){data, fread(data, 1, (size_t)status.st_size, file)};
-    if (ferror(file))
-        return FAIL(ERROR_INTERNAL, "%s: %s", path, strerror(errno));
-    struct archive_entry *entry = archive_entry_new();
-    TRY(arena_defer(arena, free_entry, entry, err));
-    archive_entry_set_pathname(entry, name);
-    archive_entry_set_mode(entry, AE_IFREG | 0644);
-    archive_entry_set_size(entry, (la_int64_t)content->size);
-    return (archive_write_header(archive, entry) == ARCHIVE_OK &&
-            archive_write_data(archive, data, content->size) >= 0) ||
-           FAIL(ERROR_INTERNAL, "cannot pack %s: %s", path, archive_error_string(archive));
+/* Columns are shown where they change. */
+static void show_ensembles(const json_t *ensembles, Buffer *line) {
+    const json_t *shown = NULL;
+    for (size_t e = 0; e < json_array_size(ensembles); e++) {
+        const json_t *ensemble = json_array_get(ensembles, e),
+                     *chains = json_object_get(ensemble, "chains");
+        for (size_t s = 0; s < json_array_size(chains); s++) {
+            const json_t *columns = json_object_get(json_array_get(chains, s), "columns");
+            if (json_equal(columns, shown))
+                continue;
+            buffer_print(line, "Columns:");
+            list_columns(shown = columns, line);
+            say_line(line);
+        }
+        if (count_of(ensemble, "id"))
+            buffer_print(line, "  ensemble %lld:", count_of(ensemble, "id"));
+        else
+            buffer_print(line, "  new ensemble:");
+        list_parameters(json_object_get(ensemble, "parameters"), line);
+        buffer_print(line, ", %lld rows in stream%s", count_of(ensemble, "rows"),
+                     json_array_size(chains) == 1 ? "" : "s");
+        for (size_t s = 0; s < min_size(json_array_size(chains), MOST_SHOWN); s++)
+            buffer_print(line, " %s", text_of(json_array_get(chains, s), "stream"));
+        if (json_array_size(chains) > MOST_SHOWN)
+            buffer_print(line, " and %zu more", json_array_size(chains) - MOST_SHOWN);
+        say_line(line);
+    }
 }
 
-static bool pack_folder(const Folder *folder, FILE *out, Error *err) {
+static void list_drops(const json_t *owner, Buffer *line) {
+    const json_t *drops = json_object_get(owner, "dropped");
+    for (size_t d = 0; d < json_array_size(drops); d++)
+        buffer_print(line, "; %lld dropped, %s", count_of(json_array_get(drops, d), "rows"),
+                     text_of(json_array_get(drops, d), "reason"));
+}
+
+static void show_files(const json_t *files, size_t most, Buffer *line) {
+    say(stdout, "Files:");
+    for (size_t f = 0; f < min_size(json_array_size(files), most); f++) {
+        const json_t *file = json_array_get(files, f);
+        buffer_print(line, "  %s: %s, %lld rows, %s", text_of(file, "file"),
+                     text_of(file, "format"), count_of(file, "rows"), text_of(file, "outcome"));
+        list_drops(file, line);
+        say_line(line);
+    }
+    if (json_array_size(files) > most)
+        say(stdout, "  and %zu more; --verbose lists them", json_array_size(files) - most);
+}
+
+static void show_skipped(const json_t *report, size_t most) {
+    const json_t *files = json_object_get(report, "skipped");
+    const char *reason;
+    json_t *counted;
+    json_object_foreach(json_object_get(report, "skipped_by_reason"), reason, counted) {
+        const size_t count = (size_t)json_integer_value(counted);
+        size_t shown = 0;
+        say(stderr, "skipped %zu file%s (%s):", count, count == 1 ? "" : "s", reason);
+        for (size_t f = 0; f < json_array_size(files) && shown < most; f++) {
+            const json_t *file = json_array_get(files, f);
+            if (strcmp(text_of(file, "reason"), reason) != 0)
+                continue;
+            say(stderr, "  %s%s%s", text_of(file, "file"), *text_of(file, "detail") ? ": " : "",
+                text_of(file, "detail"));
+            shown++;
+        }
+        if (count > shown)
+            say(stderr, "  and %zu more", count - shown);
+    }
+}
+
+static bool show_report(const Options *given, const json_t *report, Error *err) {
     SCRATCH(scratch);
-    struct archive *archive = archive_write_new();
-    TRY(arena_defer(scratch, free_archive, archive, err));
-    archive_write_set_format_gnutar(archive);
-    archive_write_open_FILE(archive, out);
-    Bytes content;
-    Manifest manifest;
-    TRY(pack_file(archive, folder, MANIFEST_NAME, scratch, &content, err) &&
-        manifest_read(content, scratch, &manifest, err));
-    for (const ManifestEntry *entry = manifest.entries; entry < manifest.entries + manifest.count;
-         entry++) {
-        SCRATCH(file);
-        TRY(pack_file(archive, folder, entry->file, file, &content, err) ||
-            FAIL_IN(MANIFEST_NAME ": line %zu", entry->line));
-    }
-    return (archive_write_close(archive) == ARCHIVE_OK && fflush(out) == 0) ||
-           FAIL(ERROR_INTERNAL, "cannot write a temporary file: %s", strerror(errno));
+    Buffer *line = CHECKED(buffer_new(scratch, err));
+    const json_t *dataset = json_object_get(report, "dataset"),
+                 *files = json_object_get(report, "files");
+    const size_t most = given->verbose ? SIZE_MAX : MOST_SHOWN;
+    show_files(files, given->dry_run ? SIZE_MAX : most, line);
+    show_ensembles(json_object_get(report, "ensembles"), line);
+    if (*text_of(dataset, "condensate"))
+        say(stdout, "The condensate is that of %s", text_of(dataset, "condensate"));
+    say_warnings(json_object_get(report, "warnings"));
+    show_skipped(report, most);
+    buffer_print(line, "Read %zu files and %s %lld rows", json_array_size(files),
+                 given->dry_run ? "would add" : "added", count_of(report, "rows_added"));
+    if (count_of(report, "rows_replaced"))
+        buffer_print(line, "; %lld stored rows give way", count_of(report, "rows_replaced"));
+    list_drops(report, line);
+    say(stdout, "%s.", line->failed ? "" : line->data);
+    say(stdout, "%s %s %lld ensembles, with %lld rows after the cuts.%s", given->dataset,
+        given->dry_run ? "would have" : "now has", count_of(dataset, "ensemble_count"),
+        count_of(dataset, "rows"), given->dry_run ? " Nothing was stored." : "");
+    return buffer_check(line, err);
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b) {
-    return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-/* Links to folders are not followed. */
-static bool find_skipped(const Folder *folder, Error *err) {
-    SCRATCH(scratch);
-    char *root = PRINT(scratch, "%s/.", folder->path);
-    FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
-    TRY(arena_defer(scratch, close_walk, walk, err));
-    for (const FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
-        SCRATCH(file);
-        struct stat status;
-        if (stat(entry->fts_path, &status) == 0 && S_ISREG(status.st_mode) &&
-            !json_object_get(folder->packed, json_string_value(KEEP(file, file_identity(&status)))))
-            APPEND(folder->skipped, json_message(entry->fts_path + strlen(root) + 1));
-    }
-    return true;
-}
-
-/* The path may also be that of an archive, which is sent as it is. */
-static bool open_upload(const Folder *folder, Arena *arena, FILE **upload, Error *err) {
-    struct stat status;
-    TRY(open_file(folder->path, arena, upload, &status, err));
-    if (!S_ISDIR(status.st_mode))
-        return true;
-    *upload = tmpfile();
-    return arena_defer(arena, close_file, *upload, err) && pack_folder(folder, *upload, err) &&
-           find_skipped(folder, err);
-}
-
-static void print_skipped(const json_t *paths, size_t count) {
-    if (!count)
-        return;
-    fprintf(stderr, "warning: skipped %zu file%s that " MANIFEST_NAME " does not list:\n", count,
-            count == 1 ? "" : "s");
-    const size_t shown = min_size(json_array_size(paths), MOST_SKIPPED_SHOWN);
-    for (size_t i = 0; i < shown; i++)
-        fprintf(stderr, "  %s\n", json_string_value(json_array_get(paths, i)));
-    if (count > shown)
-        fprintf(stderr, "  and %zu more\n", count - shown);
-}
-
-static void print_report(const char *dataset, const json_t *report, const json_t *state) {
-    size_t index;
-    json_t *warning;
-    json_array_foreach(json_object_get(report, "warnings"), index, warning) {
-        fprintf(stderr, "warning: %s\n", json_string_value(warning));
-    }
-    print_skipped(json_object_get(report, "skipped"),
-                  (size_t)json_integer_value(json_object_get(report, "skipped_count")));
-    printf("Read %zu files and added %lld rows. %s now has %lld ensembles, with %lld rows after "
-           "the cuts.\n",
-           json_array_size(json_object_get(report, "files")),
-           json_integer_value(json_object_get(report, "rows_added")), dataset,
-           json_integer_value(json_object_get(state, "ensemble_count")),
-           json_integer_value(json_object_get(state, "rows")));
+static bool make_path(const Options *given, Arena *arena, Buffer *path, Error *err) {
+    TRY(check_plain_name("the dataset", given->dataset, err));
+    buffer_print(path, "/v1/datasets/%s/files?create=true", given->dataset);
+    path_add_key(path, "discard",
+                 isnan(given->discard) ? NULL : PRINT(arena, "%.0f", given->discard));
+    path_add_key(path, "action", given->action);
+    path_add_key(path, "pattern", given->pattern);
+    path_add_key(path, "columns", given->columns);
+    path_add_key(path, "stream", given->stream);
+    path_add_key(path, "dry_run", given->dry_run ? "true" : NULL);
+    return path_add_settings(path, given->parameters, err);
 }
 
 /* One request makes every change, so a refusal leaves nothing behind. */
-static bool send_upload(const Client *client, const Options *given, FILE *upload, json_t **report,
-                        Error *err) {
-    SCRATCH(scratch);
-    Buffer *path = CHECKED(buffer_new(scratch, err));
-    buffer_print(path, "/v1/datasets/%s/files?create=true", given->dataset);
-    if (!isnan(given->discard))
-        buffer_print(path, "&discard=%.0f", given->discard);
-    if (given->action) {
-        const char *action;
-        TRY(client_escape(client, given->action, &action, err));
-        buffer_print(path, "&action=%s", action);
-    }
-    return buffer_check(path, err) &&
-           client_request(client, "POST", path->data, upload, report, err);
-}
-
-static bool import(const char *path, const void *bound, Error *err) {
+static bool import(const char *source, const void *bound, Error *err) {
     SCRATCH(arena);
     const Options *given = bound;
-    const Folder folder = {path, KEEP(arena, json_object()), KEEP(arena, json_array())};
+    Buffer *path = CHECKED(buffer_new(arena, err));
     Client client;
-    FILE *upload;
-    json_t *report, *state;
-    TRY(check_plain_name("the dataset", given->dataset, err) && client_open(&client, arena, err) &&
-        open_upload(&folder, arena, &upload, err) &&
-        send_upload(&client, given, upload, &report, err));
-    TRY(client_request(&client, "GET", PRINT(arena, "/v1/datasets/%s", given->dataset), NULL,
-                       &state, err));
-    print_skipped(folder.skipped, json_array_size(folder.skipped));
-    print_report(given->dataset, report, state);
-    return true;
+    Packing *packing;
+    size_t size;
+    json_t *report;
+    TRY(make_path(given, arena, path, err) && client_open(&client, arena, err));
+    show_progress("Looking", NAN);
+    TRY(packing_open(source, given->pattern, given->columns != NULL, arena, &packing, &size, err) &&
+        client_upload(&client, path->data, packing_read, packing, size, arena, &report, err));
+    if (given->json)
+        say_json(report, false);
+    return given->json || show_report(given, report, err);
 }
 
 const Command import_command = {
     "import",
-    "DIR",
-    "Upload a folder that has a manifest.csv, or an archive of one, to the server at LATFLOW_URL.",
+    "PATH",
+    "Import the measurements in a folder, an archive or a file.",
     options,
     sizeof(Options),
-    import};
+    import,
+    "  latflow import Nf5 --dataset nf5 --dry-run\n"
+    "  latflow import Nf5 --dataset nf5 --action wilson --discard 1000\n"
+    "  latflow import runs --dataset scan --pattern 'L{ns}/b{beta}_{stream}.log' nt=4 am=0.05\n"
+    "  latflow import history.npy --dataset mine --columns traj,plaq,pbp beta=5.04\n",
+    "[PARAMETER=VALUE ...]"};

@@ -2,14 +2,36 @@
 #include <locale.h>
 #include <sodium.h>
 
-#include "server/options.h"
+#include "server/client.h"
+#include "server/terminal.h"
 
-static const Command *const commands[] = {&serve_command, &import_command};
+static const Command *const commands[] = {&serve_command,   &import_command, &submit_command,
+                                          &jobs_command,    &watch_command,  &cancel_command,
+                                          &samples_command, &export_command};
+
+enum { REFUSED = 1, MISUSED, JOB_FAILED, UNANSWERED, UNAUTHORISED }; /* exit statuses */
 
 static void print_usage(FILE *out) {
     fprintf(out, "Usage: latflow COMMAND [options]; latflow COMMAND --help lists them\n\n");
     for (size_t c = 0; c < COUNT_OF(commands); c++)
         fprintf(out, "  %-8s %s\n", commands[c]->name, commands[c]->description);
+    fprintf(out,
+            "\nAll but serve talk to the server at LATFLOW_URL, with the token LATFLOW_TOKEN.\n"
+            "Exit status: 1 refused, 2 misused, 3 the job failed or was cancelled, 4 no answer, "
+            "5 no valid token.\n");
+}
+
+static int status_of(ErrorKind kind) {
+    return kind == CLIENT_MISUSED       ? MISUSED
+           : kind == CLIENT_JOB_FAILED  ? JOB_FAILED
+           : kind == CLIENT_UNANSWERED  ? UNANSWERED
+           : kind == ERROR_UNAUTHORISED ? UNAUTHORISED
+                                        : REFUSED;
+}
+
+static bool flush_output(Error *err) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           FAIL(ERROR_INTERNAL, "cannot write the output");
 }
 
 static int run(const Command *command, int count, char **arguments) {
@@ -19,10 +41,10 @@ static int run(const Command *command, int count, char **arguments) {
     Error problem;
     const bool parsed =
         parse_options(command, count, arguments, arena, &operand, &options, &problem);
-    if (parsed && (!options || command->run(operand, options, &problem)))
+    if (parsed && (!options || command->run(operand, options, &problem)) && flush_output(&problem))
         return 0;
-    fprintf(stderr, "latflow: %s\n", problem.message);
-    return parsed ? 1 : 2;
+    say(stderr, "latflow: %s", problem.message);
+    return parsed ? status_of(problem.kind) : MISUSED;
 }
 
 int main(int count, char **arguments) {
@@ -40,5 +62,5 @@ int main(int count, char **arguments) {
         return puts("latflow " LATFLOW_VERSION) < 0;
     const bool asked = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0;
     print_usage(asked ? stdout : stderr);
-    return asked ? 0 : 2;
+    return asked ? 0 : MISUSED;
 }

@@ -19,12 +19,22 @@ static bool name_options(const Command *command, Arena *arena, struct option *op
 }
 
 static void print_usage(const Command *command, const struct option *options) {
-    printf("Usage: latflow %s %s%s[options]\n%s\n\n", command->name,
-           command->operand ? command->operand : "", command->operand ? " " : "",
-           command->description);
-    for (const Param *param = command->options; param->name; param++, options++)
-        printf("  --%-18s %s%s%s\n", options->name, param->description,
-               param->fallback ? " Default: " : "", param->fallback ? param->fallback : "");
+    printf("Usage: latflow %s", command->name);
+    if (command->operand)
+        printf(" %s", command->operand);
+    if (command->more)
+        printf(" %s", command->more);
+    printf(" [options]\n%s\n\n", command->description);
+    for (const Param *param = command->options; param->name; param++, options++) {
+        printf("  --%-18s %s", options->name, param->description);
+        for (const char *const *choice = param->choices; choice && *choice; choice++)
+            printf("%s%s%s", choice == param->choices ? " One of " : ", ", *choice,
+                   choice[1] ? "" : ".");
+        printf("%s%s\n", param->fallback ? " Default: " : "",
+               param->fallback ? param->fallback : "");
+    }
+    if (command->examples)
+        printf("\nExamples:\n%s", command->examples);
 }
 
 typedef struct {
@@ -70,11 +80,14 @@ bool parse_options(const Command *command, int count, char **arguments, Arena *a
             value_from_text(command->options[index].type, optarg ? optarg : "true"));
     }
     *operand = arguments[optind];
-    if (count - optind != (command->operand != NULL))
+    const int further = count - optind - (command->operand != NULL);
+    if (further < 0 || (further && !command->more))
         return FAIL(ERROR_INVALID, "%s takes %s; see latflow %s --help", command->name,
                     command->operand ? command->operand : "only options", command->name);
     const char *config = json_string_value(json_object_get(values, "config"));
     *bound = NEW(arena, char, command->options_size);
+    if (command->more)
+        *(Names *)*bound = (Names){(size_t)further, (const char **)arguments + count - further};
     return (!config || add_config(command, config, values, err)) &&
            bind_object(command->options, values, arena, *bound, err);
 }

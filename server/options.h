@@ -12,9 +12,12 @@ typedef struct {
     const Param *options;
     size_t options_size;
     bool (*run)(const char *operand, const void *options, Error *err);
+    const char *examples; /* lines, each ended by a line break */
+    const char *more;     /* names further arguments; the options then begin with them, as Names */
 } Command;
 
-extern const Command serve_command, import_command;
+extern const Command serve_command, import_command, submit_command, jobs_command, watch_command,
+    cancel_command, samples_command, export_command;
 
 /* `arguments` begin with the command's name. With --help, prints the usage and leaves `*options`
  * NULL. */

@@ -56,8 +56,10 @@ bool is_archive(Content content) {
     return content.bytes.size && archive_open(&archive, content, scratch, &(Error){0});
 }
 
+/* The position stands still while an uncompressed file is read. */
 static void rest_now_and_then(Archive *archive) {
-    const size_t position = (size_t)archive_filter_bytes(archive->feed.reader, -1);
+    const size_t position =
+        (size_t)archive_filter_bytes(archive->feed.reader, -1) + archive->read_bytes;
     if (position - archive->rested_at < REST_EVERY)
         return;
     content_rest(archive->packed);
@@ -119,7 +121,9 @@ static bool note_path_read(Archive *archive, Error *err) {
 static bool read_entry(void *state, char *out, size_t room, size_t *count, Error *err) {
     Archive *archive = state;
     rest_now_and_then(archive);
-    return feed_read(&archive->feed, out, room, count, err);
+    TRY(feed_read(&archive->feed, out, room, count, err));
+    archive->read_bytes += *count;
+    return true;
 }
 
 typedef struct {

@@ -10,8 +10,8 @@ enum { MAX_ARCHIVE_ENTRIES = 200000, LONGEST_PATH = 4096 };
 typedef struct {
     Feed feed;
     Content packed;
-    size_t entries, declared_bytes, unpacked_bytes;
-    size_t rested_at;  /* the position in `packed` */
+    size_t entries, declared_bytes, read_bytes, unpacked_bytes;
+    size_t rested_at;  /* when the pages of `packed` were last given back */
     void **paths_read; /* the root of a tsearch tree */
     const char *path;  /* of the current file, without a leading "./"; NULL at the end */
     const char *link;  /* what it links to, if it is a link */

@@ -55,12 +55,6 @@ static bool name_observable(Bytes start, const Reading *reading, Names *names) {
     return true;
 }
 
-static bool read_named(Source *source, Names names, Reading *reading, Error *err) {
-    notes_add(reading->notes, "there is no header; the columns were taken to be %s",
-              join_names(names.values, names.count).text);
-    return text_read(source, names, reading, err);
-}
-
 static bool recognises_observable(Bytes start, const Reading *reading) {
     return name_observable(start, reading, &(Names){0, (const char *[3]){0}});
 }
@@ -68,7 +62,7 @@ static bool recognises_observable(Bytes start, const Reading *reading) {
 static bool read_observable(Source *source, Reading *reading, Error *err) {
     Names names = {0, (const char *[3]){0}};
     return (name_observable(source->window, reading, &names) || OUT_OF_MEMORY()) &&
-           read_named(source, names, reading, err);
+           text_read(source, names, reading, err);
 }
 
 /* The input of the Frankfurt reweighting tools: beta is the name, and the first column the action,
@@ -91,7 +85,7 @@ static bool read_frankfurt(Source *source, Reading *reading, Error *err) {
     const Names names = {seen.columns, NEW(scratch, const char *, seen.columns)};
     for (size_t c = 0; c < names.count; c++)
         names.values[c] = c ? PRINT(scratch, "c%zu", c + 1) : "s";
-    return read_named(source, names, reading, err);
+    return text_read(source, names, reading, err);
 }
 
 const Reader observable_reader = {"observable", recognises_observable, read_observable};

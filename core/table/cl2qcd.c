@@ -34,8 +34,8 @@ static bool recognises(Bytes start, const Reading *reading) {
         loops_agree &= fabs(hypot(row[LOOP_RE], row[LOOP_IM]) - row[LOOP_ABS]) < 1e-5;
     }
     return (plaquettes_agree && loops_agree) ||
-           (layout.accepted && (plaquettes_agree || loops_agree ||
-                                strstr(reading_file_name(reading), "hmc_output")));
+           (layout.accepted &&
+            (plaquettes_agree || loops_agree || strstr(reading_file_name(reading), "hmc_output")));
 }
 
 /* A number and a tab, then estimates that are each followed by three blanks. */

@@ -1,4 +1,6 @@
 /* Grid's HMC logs. A row's trajectory number is the one in brackets. */
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numeric.h"
@@ -19,9 +21,9 @@ static bool recognises(Bytes start, const Reading *reading) {
 /* The text is "241 ] value ...". */
 static void take_measurement(Log *log, const char *text, LogQuantity first, size_t count) {
     State *state = log->state;
-    double number = 0;
-    if (!log_numbers(log, text, 1, &number))
+    if (!text || !isdigit((unsigned char)text[strspn(text, " ")]))
         return;
+    const double number = (double)strtoull(text, NULL, 10);
     if (state->begun || number != log->record->value[LOG_TRAJECTORY]) {
         log_begin(log, number);
         log->record->inexact = state->inexact;

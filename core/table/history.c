@@ -223,16 +223,15 @@ Overlap history_overlap(const Table *stored, const Table *added, ptrdiff_t shift
     const double a_last = number_at(a, a.rows - 1), b_last = number_at(b, b.rows - 1);
     Common common;
     find_common(stored, added, &common);
-    Overlap overlap = {
-        .shift = shift,
-        .numbered = numbered,
-        .lacks_columns = common.count + numbered < stored->columns,
-        .adds_columns = (common.count + numbered < added->columns),
-        .starts_before = (number_at(b, 0) < number_at(a, 0)),
-        .starts_after = (number_at(b, 0) > number_at(a, 0)),
-        .reaches_end = b_last >= a_last,
-        .ranges_meet = number_at(a, 0) <= b_last && number_at(b, 0) <= a_last,
-        .branch = stored->rows};
+    Overlap overlap = {.shift = shift,
+                       .numbered = numbered,
+                       .lacks_columns = common.count + numbered < stored->columns,
+                       .adds_columns = (common.count + numbered < added->columns),
+                       .starts_before = (number_at(b, 0) < number_at(a, 0)),
+                       .starts_after = (number_at(b, 0) > number_at(a, 0)),
+                       .reaches_end = b_last >= a_last,
+                       .ranges_meet = number_at(a, 0) <= b_last && number_at(b, 0) <= a_last,
+                       .branch = stored->rows};
     if (common.count || !(overlap.lacks_columns || overlap.adds_columns))
         compare_tables(&(Comparison){a, b, &common, .interleaved_from = SIZE_MAX}, repeated,
                        &overlap);

@@ -22,7 +22,8 @@ bool has_words(Bytes text, const char *words) {
 
 bool has_line_start(Bytes text, const char *words) {
     const char *end = text.data + text.size;
-    for (const char *at = text.data; (at = memmem(at, (size_t)(end - at), words, strlen(words))); at++)
+    for (const char *at = text.data; (at = memmem(at, (size_t)(end - at), words, strlen(words)));
+         at++)
         if (at == text.data || at[-1] == '\n')
             return true;
     return false;
@@ -151,7 +152,9 @@ static void choose_layout(const Log *log, Layout *layout) {
     for (size_t quark = 0; quark < LOG_QUARKS; quark++) {
         size_t place = quark;
         layout->estimates[quark] = choose_estimates(log, quark);
-        for (; place && layout->estimates[quark] && log->mass[layout->quark[place - 1]] > log->mass[quark]; place--)
+        for (; place && layout->estimates[quark] &&
+               log->mass[layout->quark[place - 1]] > log->mass[quark];
+             place--)
             layout->quark[place] = layout->quark[place - 1];
         layout->quark[place] = quark;
     }

@@ -1,5 +1,5 @@
-/* MILC's logs: of the improved codes, with PLAQ lines, and of pure_gauge, with GMES lines. Both print
- * traces that are not divided by 3, and no trajectory numbers. */
+/* MILC's logs: of the improved codes, with PLAQ lines, and of pure_gauge, with GMES lines. Both
+ * print traces that are not divided by 3, and no trajectory numbers. */
 #include "core/table/log.h"
 #include "core/table/number.h"
 

@@ -13,20 +13,37 @@ extern const double POWERS_OF_TEN[LARGEST_EXACT_POWER + 1];
 /* `digits` times 10^exponent, for any values that are not both exact as doubles. */
 double number_round(uint64_t digits, int exponent);
 
-/* Appends the digits at `at` to `*value`, eight at a time, and returns what follows them. */
+/* The value of eight digits, one in each byte, the first lowest. */
+static inline uint64_t number_of_word(uint64_t word) {
+    word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
+    word = (word * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
+    return word * (10000ULL << 32 | 1) >> 32;
+}
+
+static inline bool number_is_digit(char c) {
+    return (unsigned char)(c - '0') < 10;
+}
+
+/* Appends the digits at `at` to `*value`, and returns what follows them. Eight digits and single
+ * ones have branches of their own, so that the next position need not wait for the arithmetic. */
 static inline const char *number_digits(const char *at, uint64_t *value) {
-    static const uint32_t scale[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    static const uint32_t scale[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
     const uint64_t each = 0x0101010101010101;
-    for (unsigned count = 8; count == 8 && (unsigned char)(*at - '0') < 10; at += count) {
+    for (; number_is_digit(*at); at += 8) {
+        if (!number_is_digit(at[1])) {
+            *value = *value * 10 + (uint64_t)(*at - '0');
+            return at + 1;
+        }
         uint64_t word;
         memcpy(&word, at, sizeof word);
         word ^= '0' * each;
         const uint64_t others = (word | (word + 0x76 * each)) & 0x80 * each;
-        count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-        word <<= 64 - 8 * count;
-        word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
-        word = (word * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
-        *value = *value * scale[count] + (word * (10000ULL << 32 | 1) >> 32);
+        if (others) {
+            const unsigned count = (unsigned)__builtin_ctzll(others) / 8;
+            *value = *value * scale[count] + number_of_word(word << (64 - 8 * count));
+            return at + count;
+        }
+        *value = *value * 100000000 + number_of_word(word);
     }
     return at;
 }

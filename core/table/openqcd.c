@@ -36,7 +36,7 @@ static void take_header(Log *log, const char *line) {
         *gauge = value == 1 ? GAUGE_WILSON : GAUGE_OTHER;
     for (size_t i = 0; i < COUNT_OF(unlike_wilson); i++)
         *gauge = after_start(line, unlike_wilson[i]) ? GAUGE_OTHER : *gauge;
-    *gauge = strcasestr(line, "anisotrop") ? GAUGE_OTHER : *gauge;
+    *gauge = strstr(line, "nisotrop") ? GAUGE_OTHER : *gauge;
     take_lattice(log, line);
 }
 

@@ -16,7 +16,8 @@ enum { LONGEST_NAME = 255, LONGEST_NUMERAL = 40, MOST_PAIRS = 12 };
 
 Numeral numeral_at(const char *text) {
     const char *end = text + strspn(text, DIGITS);
-    const bool has_point = end > text && (*end == '.' || *end == 'p') && isdigit((unsigned char)end[1]);
+    const bool has_point =
+        end > text && (*end == '.' || *end == 'p') && isdigit((unsigned char)end[1]);
     return (Numeral){text, has_point ? end + 1 + strspn(end + 1, DIGITS) : end, has_point};
 }
 
@@ -27,7 +28,8 @@ static size_t length_of(Numeral numeral) {
 double numeral_value(Numeral numeral, size_t whole_digits) {
     char text[LONGEST_NUMERAL + 2];
     const size_t length = min_size(length_of(numeral), LONGEST_NUMERAL),
-                 whole = min_size(length, numeral.has_point ? strspn(numeral.start, DIGITS) : whole_digits),
+                 whole = min_size(length,
+                                  numeral.has_point ? strspn(numeral.start, DIGITS) : whole_digits),
                  rest = min_size(length, whole + numeral.has_point);
     snprintf(text, sizeof text, "%.*s.%.*s", (int)whole, numeral.start, (int)(length - rest),
              numeral.start + rest);
@@ -84,8 +86,8 @@ static Word word_at(const char *text) {
         for (size_t i = 0; i < letters; i++)
             pair->key[i] = (char)tolower((unsigned char)word.rest[i]);
         const char *at = word.rest + letters;
-        const bool spelt_out = IS(pair->key, "beta", "mass", "kappa", "am", "ns", "nt", "nf", "seed",
-                                  "stream", "chain");
+        const bool spelt_out = IS(pair->key, "beta", "mass", "kappa", "am", "ns", "nt", "nf",
+                                  "seed", "stream", "chain");
         at += *at == '=' || (spelt_out && (*at == '_' || *at == '-'));
         pair->letters = word.rest;
         pair->negative = *at == '-';
@@ -145,7 +147,8 @@ static double beta_of(const Pair *pair) {
     return numeral_value(pair->number, padded ? 2 : pair->key[1] && length <= 2 ? WHOLE : 1);
 }
 
-/* Any short name before a decimal number is a parameter, or its ensembles would be taken for one. */
+/* Any short name before a decimal number is a parameter, or its ensembles would be taken for one.
+ */
 static bool is_other_parameter(const Pair *pair) {
     return pair->number.has_point && strlen(pair->key) <= 3 &&
            !IS(pair->key, "v", "ver", "run", "out", "log", "job", "o", "e", "err", "cfg", "dat");
@@ -153,7 +156,8 @@ static bool is_other_parameter(const Pair *pair) {
 
 /* One letter and a few digits, alone, is more often a serial number than a parameter. */
 static bool is_convincing(const Word *word, const Pair *pair) {
-    return pair->key[1] || pair->number.has_point || word->count > 1 || length_of(pair->number) >= 3;
+    return pair->key[1] || pair->number.has_point || word->count > 1 ||
+           length_of(pair->number) >= 3;
 }
 
 static bool read_pair(Reader *reader, const Word *word, const Pair *pair, size_t *masses) {
@@ -212,7 +216,8 @@ static bool read_lattice(Reader *reader, const char *text) {
 }
 
 static bool is_word(const char *text, const char *word) {
-    return strncasecmp(text, word, strlen(word)) == 0 && !isalnum((unsigned char)text[strlen(word)]);
+    return strncasecmp(text, word, strlen(word)) == 0 &&
+           !isalnum((unsigned char)text[strlen(word)]);
 }
 
 /* Returns what follows the word; NULL on failure. */
@@ -236,7 +241,8 @@ static const char *read_word(Reader *reader, const char *text) {
 
 static bool read_name(Reader *reader, const char *name, bool is_file) {
     const Numeral leading = numeral_at(name);
-    if (is_file && leading.has_point && name[1] == '.' && isnan(found_value(&reader->facts->parameters, "beta"))) {
+    if (is_file && leading.has_point && name[1] == '.' &&
+        isnan(found_value(&reader->facts->parameters, "beta"))) {
         const char *suffix = leading.end + (*leading.end == '_');
         TRY(tell(reader, "beta", numeral_value(leading, WHOLE)));
         label_append(&reader->facts->suffix, suffix, strcspn(suffix, "."));
@@ -287,9 +293,11 @@ const char *path_exclusion(const char *path) {
         path = next_name(path, name);
         if (MATCHES(name, ".[!.]*", "__MACOSX"))
             return "hidden";
-        if (MATCHES(name, "*thermali[sz]e*", "*thermali[sz]ation*", "therm", "therm[_.0-9]*", "*_therm"))
+        if (MATCHES(name, "*thermali[sz]e*", "*thermali[sz]ation*", "therm", "therm[_.0-9]*",
+                    "*_therm"))
             return "thermalisation";
-        if (MATCHES(name, "*~", "*[._]bak", "*[._]bak.*", "*[._]old", "*.orig", "*backup*", "trash*", "#*#",
+        if (MATCHES(name, "*~", "*[._]bak", "*[._]bak.*", "*[._]old", "*.orig", "*backup*",
+                    "trash*", "#*#",
                     "*output*_[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]_[0-9][0-9]*",
                     "*.dat_[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"))
             return "a backup copy";

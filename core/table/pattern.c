@@ -74,9 +74,10 @@ static bool match_field(Match *match, const char *pattern, const char *path) {
         return false;
     }
     /* A star must not take a number's first digits. */
-    const bool within = pattern > match->pattern && pattern[-1] == '*' && path > match->path &&
-                        (isdigit((unsigned char)path[-1]) ||
-                         (path[-1] == '.' && path - 1 > match->path && isdigit((unsigned char)path[-2])));
+    const bool within =
+        pattern > match->pattern && pattern[-1] == '*' && path > match->path &&
+        (isdigit((unsigned char)path[-1]) ||
+         (path[-1] == '.' && path - 1 > match->path && isdigit((unsigned char)path[-2])));
     caught->end = within ? NULL : end_of_number(path);
     return caught->end && match_from(match, field.next, caught->end);
 }

@@ -20,9 +20,9 @@ const char *const drop_reasons[] = {
 
 /* The first that recognises a file reads it. */
 static const Reader *const readers[] = {
-    &npy_reader,   &simulateqcd_reader, &milc_reader,   &openqcd_reader,
-    &grid_reader,  &hirep_reader,       &cl2qcd_reader, &cl2qcd_condensate_reader,
-    &observable_reader, &frankfurt_reader, &text_reader,
+    &npy_reader,        &simulateqcd_reader, &milc_reader,   &openqcd_reader,
+    &grid_reader,       &hirep_reader,       &cl2qcd_reader, &cl2qcd_condensate_reader,
+    &observable_reader, &frankfurt_reader,   &text_reader,
 };
 
 bool recognise(Source *source, Reading *reading, Error *err) {

@@ -60,7 +60,7 @@ typedef struct {
     size_t dropped[DROP_REASONS];
     Origin origin;
 
-    size_t capacity;  /* of `table`, in rows */
+    size_t capacity;              /* of `table`, in rows */
     double first_sent, last_sent; /* trajectory numbers */
     bool jumps_back;
 } Reading;

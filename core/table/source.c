@@ -14,7 +14,8 @@ void content_rest(Content content) {
 
 bool source_open(SourceRead *read, void *state, Arena *arena, Source **source, Error *err) {
     *source = NEW(arena, Source, 1);
-    **source = (Source){{""}, .limit = MAX_FILE_BYTES, read, state, CHECKED(buffer_new(arena, err))};
+    **source =
+        (Source){{""}, .limit = MAX_FILE_BYTES, read, state, CHECKED(buffer_new(arena, err))};
     return true;
 }
 

@@ -7,8 +7,8 @@
 #define MAX_FILE_BYTES ((size_t)1 << 31)
 enum {
     LONGEST_LINE = 1 << 20,
-    SOURCE_STEP = 1 << 18,  /* read at a time; it stays in the cache */
-    SOURCE_PADDING = 32, /* zero bytes that follow the window */
+    SOURCE_STEP = 1 << 18, /* read at a time; it stays in the cache */
+    SOURCE_PADDING = 32,   /* zero bytes that follow the window */
 };
 
 typedef struct {

@@ -167,8 +167,8 @@ static inline const char *past_word(const char *at, char delimiter) {
 
 /* Reads a line of nothing but plain numbers into the next row, and returns what follows it. For any
  * other line it returns NULL, and leaves the judgement to `read_line`. */
-static inline const char *read_plain_row(const Parse *parse, const char *at, char delimiter,
-                                         char mark, size_t row) {
+__attribute__((always_inline)) static inline const char *
+read_plain_row(const Parse *parse, const char *at, char delimiter, char mark, size_t row) {
     double *const *column = parse->reading->table.values;
     for (size_t c = 0, last = parse->columns.count - 1;; c++) {
         at = past_blanks(at, delimiter);
@@ -189,15 +189,17 @@ static inline const char *read_plain_row(const Parse *parse, const char *at, cha
 }
 
 /* The rows that begin before `stop`, up to the first that is not plain or does not fit. */
-static void read_plain_run(Parse *parse, const char *stop) {
+__attribute__((noinline)) static void read_plain_run(Parse *parse, const char *stop) {
     Records *records = &parse->records;
     Table *table = &parse->reading->table;
     /* The first use of a decimal mark is not plain, so that a mix of both is noticed. */
     const char mark = (char)(records->point_seen ? '.' : records->comma_seen ? ',' : '0');
     const char *at = records->text.data + records->at;
+    const bool usual = records->delimiter == ' ' && mark == '.'; /* which is compiled apart */
     size_t row = table->rows;
     for (const size_t capacity = parse->reading->capacity; at < stop && row < capacity; row++) {
-        const char *next = read_plain_row(parse, at, records->delimiter, mark, row);
+        const char *next = usual ? read_plain_row(parse, at, ' ', '.', row)
+                                 : read_plain_row(parse, at, records->delimiter, mark, row);
         if (!next || next - at > LONGEST_LINE)
             break;
         at = next;
@@ -215,7 +217,8 @@ static bool read_plain_rows(Parse *parse, Error *err) {
         TRY(records_widen(records, err));
     const Bytes text = records->text;
     const bool ends_whole = records->source->ended && text.size && text.data[text.size - 1] == '\n';
-    read_plain_run(parse, text.data + text.size - (ends_whole ? 0 : min_size(text.size, STYLED_BYTES)));
+    read_plain_run(parse,
+                   text.data + text.size - (ends_whole ? 0 : min_size(text.size, STYLED_BYTES)));
     return true;
 }
 

@@ -167,3 +167,18 @@ bool unpack(Source **source, Arena *arena, Error *err) {
     return source_fill(*source, LONGEST_MAGIC, err) &&
            (!is_compressed((*source)->window) || compressed_twice(err));
 }
+
+bool unpack_probe(Content content, Error *err) {
+    enum { SUSPECT_RATIO = 50, FIRST_LOOK = 16 << 20 };
+    SCRATCH(scratch);
+    Source *packed, *source;
+    TRY(source_of(content, scratch, &packed, err));
+    source = packed;
+    TRY(unpack(&source, scratch, err));
+    while (source != packed && !source->ended &&
+           (source->passed < FIRST_LOOK || source->passed > SUSPECT_RATIO * packed->passed)) {
+        source_pass(source, source->window.size);
+        TRY(source_fill(source, SOURCE_STEP, err));
+    }
+    return true;
+}

@@ -11,6 +11,10 @@ bool is_compressed(Bytes start);
  * anything but padding after the last member, fails the reading when it gets there. */
 bool unpack(Source **source, Arena *arena, Error *err) MUST_CHECK;
 
+/* Unpacks the content for as long as it expands as no measurements do, so that one which passes the
+ * limit, or is damaged near its start, is refused before anything is parsed. */
+bool unpack_probe(Content content, Error *err) MUST_CHECK;
+
 /* A libarchive reader, to which the caller adds formats and filters, and then its input. */
 typedef struct {
     struct archive *reader;

@@ -127,7 +127,9 @@ def zipped(files):
 
 def test_archives_of_any_kind_give_the_same_dataset(server, name, upload):
     for archive in (tar(FOLDER), tar(FOLDER, "w:gz"), tar(FOLDER, "w:xz"), zipped(FOLDER)):
-        assert upload(archive, discard=5).json()["skipped"] == ["run/notes.txt"]
+        assert upload(archive, discard=5).json()["skipped"] == [
+            {"file": "run/notes.txt", "reason": "not in manifest.csv"}
+        ]
         assert contents(server, name) == FOLDER_CONTENTS
 
 
@@ -136,7 +138,7 @@ def test_archives_of_any_kind_give_the_same_dataset(server, name, upload):
     [
         (tar({**FOLDER, "run/c.dat": text(1, 9) + "10 nan\n"}), "c.dat: line 11"),
         (tar({k: v for k, v in FOLDER.items() if k != "run/c.dat"}), "c.dat"),
-        (tar({k: v for k, v in FOLDER.items() if k != "run/manifest.csv"}), "no manifest.csv"),
+        (tar({k: v for k, v in FOLDER.items() if k != "run/manifest.csv"}), "gives no parameter"),
         (tar({**FOLDER, "run/manifest.csv": "file,beta\na.dat,5\nc.dat,5\n"}), "stream"),
         (tar(FOLDER, "w:gz")[:-200], "damaged"),
     ],

@@ -168,6 +168,43 @@ def test_a_growing_folder_always_equals_a_fresh_import(fresh, rng):
         assert grown.streams() == data.streams()
 
 
+@pytest.mark.parametrize("stream", [0, ""], ids=["named", "unnamed"])
+@pytest.mark.parametrize("seed", [0, 1], ids=["repeating", "differing"])
+@pytest.mark.parametrize("checkpoint, end", [(81, 90), (81, 130), (11, 200), (2, 150), (100, 100)])
+def test_a_restart_inside_a_grown_file_equals_a_fresh_import(fresh, stream, seed, checkpoint, end):
+    grown, data = fresh(), fresh()
+    grown.add(folder(("a", chain(1, 100), stream)))
+    body = folder(("a", np.vstack([chain(1, 100), chain(checkpoint, end, seed)]), stream))
+    for dataset in (grown, data, grown):
+        dataset.add(body)
+    assert grown.holds(chain(1, checkpoint - 1), chain(checkpoint, end, seed))
+    assert grown.streams() == data.streams()
+
+
+def test_a_long_file_is_written_once_however_it_grows(tmp_path):
+    block = 1 << 17
+    rows = chain(1, 3 * block)
+    restarted = np.vstack([rows, chain(block - 5, 3 * block + 9, 1)])
+    with Server(tmp_path) as server:
+        data = Dataset(server, "long")
+
+        def add(part, beta=5):
+            return data.add(npy(part), beta=beta, columns="traj,plaq,pbp")
+
+        for length, added in (2 * block, 2 * block), (2 * block + 7, 7), (block, 0):
+            assert add(rows[:length])["rows_added"] == added
+        assert add(rows)["rows_added"] == block - 7 and data.holds(rows)
+        before = traffic(server)
+        assert add(rows)["files"][0]["outcome"] == "duplicate"
+        assert traffic(server) - before < 3.5 * rows.nbytes, "received, spooled and compared"
+        other = add(rows, beta=6)["files"][0]["ensemble"]
+        assert add(restarted)["rows_replaced"] == 2 * block + 6
+        assert data.holds(rows[: block - 6], restarted[len(rows) :])
+        assert np.array_equal(
+            server.get(f"/v1/ensembles/{other}/history", format="npy")[:, :3], rows
+        )
+
+
 def test_an_old_or_partial_folder_takes_no_rows_away(data):
     files = [("a", chain(1, 200), 0), ("b", chain(181, 220, 1), 0), ("c", chain(221, 240, 1), 0)]
     data.add(folder(*files))

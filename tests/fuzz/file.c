@@ -16,12 +16,17 @@ static void check_table(const Table *table) {
 }
 
 static bool read_file(Bytes content, unsigned choice, Arena *arena, Reading *reading, Error *err) {
-    static const char *const paths[] = {NULL,      "rhmc_output", "rhmc_output_pbp.dat",
-                                        "pbp.dat", "5.355.dat",   NULL, NULL};
+    static const char *const paths[] = {
+        NULL, "rhmc_output", "rhmc_output_pbp.dat", "pbp.dat", "5.355.dat", NULL, NULL};
     static const char *columns[] = {"traj", "plaq", "-", "pbp"};
     const size_t kind = choice % COUNT_OF(paths);
     Source *source;
-    *reading = (Reading){arena, paths[kind], {kind == 5 ? 2 : kind == 6 ? 4 : 0, columns},
+    *reading = (Reading){arena,
+                         paths[kind],
+                         {kind == 5   ? 2
+                          : kind == 6 ? 4
+                                      : 0,
+                          columns},
                          NEW(arena, Notes, 1)};
     TRY(source_of((Content){content}, arena, &source, err));
     source->limit = FUZZED_BYTES;
@@ -38,7 +43,8 @@ static bool join(Reading *first, Reading *second, Arena *arena, Error *err) {
         if (second->origin.counted)
             history_count_on(&first->table, &second->table);
         const Overlap overlap = history_overlap(&first->table, &second->table, 0, NULL);
-        TRY(history_find_rows(&first->table, &second->left, NEW(arena, bool, first->table.rows), err) &&
+        TRY(history_find_rows(&first->table, &second->left, NEW(arena, bool, first->table.rows),
+                              err) &&
             history_merge(&history, &second->table, &overlap, arena, &(size_t){0}, err));
     }
     check_table(&history.table);

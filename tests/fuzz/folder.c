@@ -14,9 +14,9 @@ static void check_label(const Label *label) {
 static bool read_path(const char *pattern, const char *path, Error *err) {
     PathFacts facts;
     path_exclusion(path);
-    TRY(*pattern ? pattern_check(pattern, err) &&
-                       pattern_match(pattern, path, &facts, &(bool){0}, err)
-                 : path_read(path, &facts, err));
+    TRY(*pattern
+            ? pattern_check(pattern, err) && pattern_match(pattern, path, &facts, &(bool){0}, err)
+            : path_read(path, &facts, err));
     check_label(&facts.stream);
     check_label(&facts.folders);
     return true;
@@ -44,7 +44,8 @@ static bool exercise(Bytes input, Arena *arena, Error *err) {
         return read_archive(rest, arena, err);
     if (*input.data % 3 == 1)
         return manifest_read(rest, arena, &(Manifest){0}, err);
-    char *path = PRINT(arena, "%.*s", rest.size < LONGEST_PATH ? (int)rest.size : LONGEST_PATH, rest.data);
+    char *path =
+        PRINT(arena, "%.*s", rest.size < LONGEST_PATH ? (int)rest.size : LONGEST_PATH, rest.data);
     const char *pattern = strsep(&path, "\n");
     return !path || read_path(pattern, path, err);
 }

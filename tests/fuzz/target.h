@@ -19,7 +19,8 @@ static inline void require(bool holds) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) { // NOLINT(misc-definitions-in-headers)
+int LLVMFuzzerTestOneInput(const uint8_t *data,
+                           size_t size) { // NOLINT(misc-definitions-in-headers)
     SCRATCH(arena);
     Error problem = {0};
     char *copy = malloc(size + !size);

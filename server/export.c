@@ -1,0 +1,166 @@
+/* `latflow samples` and `latflow export`: tables and files from the server. */
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "api/table_reply.h"
+#include "core/table/manifest.h"
+#include "server/client.h"
+#include "server/terminal.h"
+
+typedef struct {
+    Names more;
+    const char *output, *format, *n, *seed;
+    bool extrapolate, json;
+} Options;
+
+#define OUTPUT_PARAMS                                                                           \
+    {PARAM(Options, output, PARAM_NAME), "The file to write, in place of the standard output.", \
+     .max = 4096},                                                                              \
+        {PARAM(Options, format, PARAM_NAME), "csv, npy or json. Default: the file's, or csv."}, \
+        JSON_PARAM(Options)
+
+static const char *format_of(const Options *given) {
+    const char *ending = given->output ? strrchr(given->output, '.') : NULL;
+    for (const char *const *name = format_names; !given->format && ending && *name; name++)
+        if (strcmp(ending + 1, *name) == 0)
+            return *name;
+    return given->json ? "json" : given->format ? given->format : "csv";
+}
+
+static bool fetch(Buffer *path, Names settings, const char *output, Error *err) {
+    SCRATCH(scratch);
+    Client client;
+    return path_add_settings(path, settings, err) && client_open(&client, scratch, err) &&
+           client_download(&client, path->data, output, err);
+}
+
+static Buffer *path_of(const char *collection, const char *name, const char *ending, Arena *arena,
+                       Error *err) {
+    Buffer *path = buffer_new(arena, err);
+    if (path) {
+        buffer_print(path, "/v1/%s/", collection);
+        path_add_name(path, name);
+        buffer_print(path, "%s", ending);
+    }
+    return path && buffer_check(path, err) ? path : NULL;
+}
+
+static bool samples(const char *model, const void *bound, Error *err) {
+    SCRATCH(arena);
+    const Options *given = bound;
+    Buffer *path = CHECKED(path_of("models", model, "/samples", arena, err));
+    path_add_key(path, "format", format_of(given));
+    path_add_key(path, "n", given->n);
+    path_add_key(path, "seed", given->seed);
+    path_add_key(path, "extrapolate", given->extrapolate ? "true" : NULL);
+    return fetch(path, given->more, given->output, err);
+}
+
+/* Names come from the server, and are checked before they stand in a path or a spreadsheet. */
+static bool export_stream(const Client *client, const char *folder, Names settings,
+                          const json_t *ensemble, const json_t *chain, Buffer *manifest,
+                          Error *err) {
+    SCRATCH(scratch);
+    const char *id = PRINT(scratch, "%lld", count_of(ensemble, "id")),
+               *stream = text_of(chain, "stream"), *name;
+    const bool is_first = !manifest->size;
+    json_t *parameters = json_object_get(ensemble, "parameters"), *value;
+    Buffer *path = CHECKED(path_of("ensembles", id, "/history?format=csv&all=true", scratch, err));
+    path_add_key(path, "stream", stream);
+    TRY(check_plain_name("the stream", stream, err) && path_add_settings(path, settings, err) &&
+        client_download(client, path->data, PRINT(scratch, "%s/%s_%s.csv", folder, id, stream),
+                        err));
+    if (is_first) {
+        buffer_print(manifest, "file,stream,discard");
+        json_object_foreach(parameters, name, value) {
+            TRY(check_plain_name("the parameter", name, err));
+            buffer_print(manifest, ",%s", name);
+        }
+    }
+    buffer_print(manifest, "\n%s_%s.csv,%s,%lld", id, stream, stream, count_of(chain, "discard"));
+    json_object_foreach(parameters, name, value) {
+        buffer_print(manifest, ",%.15g", json_number_value(value));
+    }
+    return buffer_check(manifest, err);
+}
+
+/* The manifest comes last, so that an unfinished export has none. */
+static bool export_dataset(const char *name, const char *folder, Names settings, Error *err) {
+    SCRATCH(arena);
+    Client client;
+    json_t *dataset;
+    Buffer *manifest = CHECKED(buffer_new(arena, err));
+    if (!folder)
+        return FAIL(CLIENT_MISUSED, "a dataset becomes a new folder; name it with --output");
+    TRY(client_open(&client, arena, err) &&
+        client_call(&client, "GET", CHECKED(path_of("datasets", name, "", arena, err))->data, NULL,
+                    arena, &dataset, err));
+    const json_t *ensembles = json_object_get(dataset, "ensembles");
+    if (!json_array_size(ensembles))
+        return FAIL(ERROR_INVALID, "the dataset %s is empty", name);
+    TRY(mkdir(folder, 0777) == 0 || FAIL(ERROR_INVALID, "%s: %s", folder, strerror(errno)));
+    for (size_t e = 0; e < json_array_size(ensembles); e++) {
+        const json_t *ensemble = json_array_get(ensembles, e),
+                     *chains = json_object_get(ensemble, "chains");
+        for (size_t s = 0; s < json_array_size(chains); s++)
+            TRY(export_stream(&client, folder, settings, ensemble, json_array_get(chains, s),
+                              manifest, err));
+    }
+    FILE *out = fopen(PRINT(arena, "%s/" MANIFEST_NAME, folder), "we");
+    const bool written = out && fprintf(out, "%s\n", manifest->data) > 0;
+    return (out && fclose(out) == 0 && written) ||
+           FAIL(ERROR_INVALID, "%s/" MANIFEST_NAME ": %s", folder, strerror(errno));
+}
+
+static bool export(const char *what, const void *bound, Error *err) {
+    static const char *const kinds[] = {"ensemble", "job", "model", "dataset"}, *const endings[] = {
+                                                                                    "/history", "",
+                                                                                    "/file"};
+    enum { ENSEMBLE, JOB, MODEL, DATASET };
+    SCRATCH(arena);
+    const Options *given = bound;
+    const size_t kind = find_name(kinds, COUNT_OF(kinds), what);
+    if (kind > DATASET || !given->more.count)
+        return FAIL(CLIENT_MISUSED, "export takes ensemble ID, job ID, model NAME or dataset NAME");
+    if (kind >= MODEL && (given->format || given->json))
+        return FAIL(CLIENT_MISUSED, "a %s has only one format", what);
+    const char *name = given->more.values[0];
+    const Names settings = {given->more.count - 1, given->more.values + 1};
+    if (kind == DATASET)
+        return export_dataset(name, given->output, settings, err);
+    Buffer *path = CHECKED(path_of(PRINT(arena, "%ss", what), name, endings[kind], arena, err));
+    path_add_key(path, "format", kind == MODEL ? NULL : format_of(given));
+    return fetch(path, settings, given->output, err);
+}
+
+static const Param samples_options[] = {
+    {PARAM(Options, n, PARAM_NAME), "How many samples."},
+    {PARAM(Options, seed, PARAM_NAME), "Fixes the samples. Default: a fresh one, which is shown."},
+    {PARAM(Options, extrapolate, PARAM_FLAG), "Answer outside the model's support too."},
+    OUTPUT_PARAMS,
+    {0},
+};
+static const Param export_options[] = {OUTPUT_PARAMS, {0}};
+
+const Command samples_command = {
+    "samples",
+    "MODEL",
+    "Draw samples from a model at the given parameters.",
+    samples_options,
+    sizeof(Options),
+    samples,
+    "  latflow samples nf4 beta=5.06 am=0.06 ns=6 --n 100000 --seed 1 --output samples.npy\n",
+    "[PARAMETER=VALUE ...]"};
+
+const Command export_command = {
+    "export",
+    "WHAT",
+    "Save an ensemble's rows, a job's points, a model's file, or a dataset as a folder.",
+    export_options,
+    sizeof(Options),
+    export,
+    "  latflow export ensemble 3 observable=plaq,pbp > history.csv\n"
+    "  latflow export job 7 --output scan.npy\n"
+    "  latflow export model nf4@2 --output nf4.model\n"
+    "  latflow export dataset nf4 --output nf4\n",
+    "NAME [KEY=VALUE ...]"};

@@ -1,0 +1,171 @@
+"""The client commands, and the manual's examples."""
+
+import io
+import json
+import os
+import pty
+import re
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.outputs import cl2qcd, measure
+from support.server import PROGRAM, ROOT
+
+
+@pytest.fixture
+def environment(server):
+    return {**os.environ, "LATFLOW_URL": server.url, "LATFLOW_TOKEN": server.token}
+
+
+@pytest.fixture
+def latflow(environment, tmp_path):
+    def run(*arguments, status=0, stdin=None, cwd=tmp_path, **changed):
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            env={**environment, **changed},
+            cwd=cwd,
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stderr
+        assert "\r" not in done.stderr, "progress is for terminals"
+        return done
+
+    return run
+
+
+@pytest.fixture
+def tree(tmp_path):
+    run = tmp_path / "m1234" / "work" / "Nf4" / "mass0500" / "nt4" / "ns6"
+    for seed in (1111, 2222):
+        folder = run / f"b5.0400_s{seed}_continueWithNewChain"
+        folder.mkdir(parents=True)
+        (folder / "rhmc_output").write_text(cl2qcd(measure(1, 30, seed)))
+        with (folder / "conf.00100").open("wb") as configuration:
+            configuration.truncate(1 << 30)
+    return run
+
+
+@pytest.fixture
+def at(landau):
+    return {key: float(value) for key, value in landau.point(0.3, 0.07, 8).items()}
+
+
+def test_a_folder_takes_parameters_from_those_above_it(latflow, server, name, tree):
+    shown = latflow("import", ".", "--dataset", name, "--dry-run", cwd=tree)
+    assert "am=0.05 beta=5.04 nf=4 ns=6 nt=4, 60 rows in streams s1111 s2222" in shown.stdout
+    assert "Nothing was stored" in shown.stdout and "conf.00100" in shown.stderr
+    assert server.request("GET", f"/v1/datasets/{name}").status == 404
+    one = next(tree.glob("*s1111*/rhmc_output"))
+    for source, added in (one, 30), (tree, 30), (tree.parents[3], 0):
+        report = json.loads(latflow("import", source, "--dataset", name, "--json", "u0=1").stdout)
+        assert report["rows_added"] == added and report["ensembles"][0]["parameters"]["u0"] == 1
+
+
+def test_an_exported_dataset_imports_as_it_was(latflow, server, name, tree, tmp_path):
+    latflow("import", tree, "--dataset", name, "--discard", 5)
+    latflow("export", "dataset", name, "--output", "out")
+    assert "exists" in latflow("export", "dataset", name, "--output", "out", status=1).stderr
+    latflow("import", "out", "--dataset", f"{name}2")
+    tables = []
+    for dataset in (name, f"{name}2"):
+        (ensemble,) = server.get(f"/v1/datasets/{dataset}")["ensembles"]
+        table = latflow("export", "ensemble", ensemble["id"], "observable=traj,plaq").stdout
+        tables.append((ensemble["parameters"], table))
+    assert tables[0] == tables[1] and tables[0][1].startswith("traj,plaq,chain\n6,")
+
+
+def test_a_job_is_submitted_watched_and_exported(latflow, server, at, tmp_path):
+    grid = [f"grid.beta={at['beta']}:{at['beta'] + 0.001}:3", "grid.am=0.07", "grid.ns=[8]"]
+    job = int(
+        latflow("submit", "interpolate", "model=microcanonical", "observable=pbp", *grid).stdout
+    )
+    result = json.loads(latflow("watch", job).stdout)
+    assert result == server.wait(job)["result"] and len(result["points"]) == 3
+    assert json.loads(latflow("watch", job, "--json").stdout)["state"] == "succeeded"
+    assert re.search(rf"{job} +interpolate +succeeded +100%", latflow("jobs").stdout)
+    assert json.loads(latflow("jobs", "--json", "--limit", 1).stdout)["items"][0]["id"] == job
+    latflow("export", "job", job, "--output", "scan.npy")
+    assert len(np.load(tmp_path / "scan.npy")) == 3
+    spec = json.dumps(server.wait(job)["spec"])
+    (tmp_path / "job.json").write_text(spec)
+    for source in ("-", "job.json", spec):
+        again = json.loads(latflow("submit", source, "--wait", "--json", stdin=spec).stdout)
+        assert again["spec"] == json.loads(spec) and len(again["result"]["points"]) == 3
+
+
+LONG_JOB = ["train", "dataset=landau", "method=maf", "epochs=10000", "patience=0", "replicas=1"]
+
+
+def test_a_terminal_shows_progress_and_a_cancelled_job_fails(latflow, environment, landau, name):
+    job = latflow("submit", *LONG_JOB, f"name={name}", "observables=plaq,pbp").stdout.strip()
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([PROGRAM, "watch", job], env=environment, stderr=terminal) as watching:
+        shown = b""
+        while not re.search(rb"Job \d+ \w+ \[[# ]{30}\] +\d+%", shown):
+            shown += os.read(screen, 1000)
+        latflow("cancel", job)
+    assert watching.returncode == 3
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_samples_and_models_come_as_the_api_gives_them(latflow, server, at, tmp_path):
+    command = ["samples", "maf", *(f"{k}={v!r}" for k, v in at.items()), "--n", 50, "--seed", 7]
+    drawn = server.samples("maf", 50, 7, **at)
+    assert "seed: 7" in latflow(*command, "--output", "x.npy").stderr
+    assert np.array_equal(np.load(tmp_path / "x.npy"), drawn)
+    assert np.allclose(
+        np.loadtxt(io.StringIO(latflow(*command).stdout), delimiter=",", skiprows=1), drawn
+    )
+    assert np.allclose(json.loads(latflow(*command, "--json").stdout)["rows"], drawn)
+    outside = ["samples", "maf", f"beta={at['beta']}", "am=0.115", "ns=8", "--output", "x.npy"]
+    latflow(*outside, status=1)
+    assert np.array_equal(np.load(tmp_path / "x.npy"), drawn) and len(os.listdir(tmp_path)) == 1
+    assert "extrapolated" in latflow(*outside, "--extrapolate").stderr
+    latflow("export", "model", "maf@1", "--output", "maf")
+    assert (tmp_path / "maf").read_bytes() == server.request("GET", "/v1/models/maf@1/file").body
+
+
+def test_the_exit_status_tells_what_went_wrong(latflow):
+    assert "no job" in latflow("watch", 10**9, status=1).stderr
+    assert "No such file" in latflow("import", "absent", "--dataset", "x", status=1).stderr
+    for misuse in (
+        ["watch"],
+        ["watch", "x"],
+        ["jobs", "--all"],
+        ["samples", "m", "beta"],
+        ["export", "x", "y"],
+    ):
+        latflow(*misuse, status=2)
+    with socket.socket() as unanswering:
+        unanswering.bind(("127.0.0.1", 0))
+        latflow("jobs", status=4, LATFLOW_URL=f"http://127.0.0.1:{unanswering.getsockname()[1]}")
+    latflow("jobs", status=5, LATFLOW_TOKEN="wrong")
+
+
+def test_the_man_page_has_every_command_and_option(latflow):
+    page = (ROOT / "docs/latflow.1").read_text().replace("\\-", "-")
+    for command in re.findall(r"^  (\w+) ", latflow("--help").stdout, re.M):
+        usage = latflow(command, "--help").stdout
+        assert f".SS {command}" in page and (command == "serve" or "Examples:" in usage)
+        assert not [
+            option for option in re.findall(r"^  (--\S+)", usage, re.M) if option not in page
+        ]
+
+
+def test_the_python_example_runs(environment):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
+    done = subprocess.run(
+        [sys.executable, "-c", example],
+        env={**environment, "no_proxy": "127.0.0.1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    mean, error, sampled = map(float, re.findall(r"\d+\.\d+", done.stdout))
+    assert abs(mean - 19950) < 4 * error < 20 and abs(sampled - mean) < 4 * 100 / 10000**0.5
