@@ -17,6 +17,7 @@ typedef struct {
     Skipped *skipped;
     Archive archive;
     size_t imported;
+    const char *top; /* the folder that holds all files, with its slash; empty if none does */
 
     Manifest manifest;
     const char *root; /* the manifest's folder, with its slash; NULL without one */
@@ -76,8 +77,16 @@ static bool read_manifest_text(Archive *archive, Buffer *text, Error *err) {
     return buffer_check(text, err);
 }
 
-/* The manifest nearest to the archive's root, if there is one; there must be no other as near. */
-static bool find_manifest(Folder *folder, Arena *arena, Error *err) {
+static bool note_top(Folder *folder, const char *path, Arena *arena, Error *err) {
+    const char *slash = strchr(path, '/');
+    if (!folder->top)
+        folder->top = PRINT(arena, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+    folder->top = strncmp(path, folder->top, strlen(folder->top)) == 0 ? folder->top : "";
+    return true;
+}
+
+/* Finds the top folder, and the manifest nearest to it, if one counts; no other may be as near. */
+static bool survey(Folder *folder, Arena *arena, Error *err) {
     SCRATCH(scratch);
     Archive *archive = NEW(scratch, Archive, 1);
     Buffer *text = CHECKED(buffer_new(scratch, err));
@@ -88,7 +97,9 @@ static bool find_manifest(Folder *folder, Arena *arena, Error *err) {
         const char *name = archive->path;
         for (; strchr(name, '/'); depth++)
             name = strchr(name, '/') + 1;
-        if (strcmp(name, MANIFEST_NAME) == 0 && depth <= least_depth) {
+        TRY(note_top(folder, archive->path, arena, err));
+        if (!folder->upload->query->pattern && strcmp(name, MANIFEST_NAME) == 0 &&
+            depth <= least_depth) {
             found = depth < least_depth ? 1 : found + 1;
             least_depth = depth;
             folder->root = PRINT(arena, "%.*s", (int)(name - archive->path), archive->path);
@@ -205,7 +216,7 @@ static bool examine(Folder *folder, Arena *arena, PathFacts *facts, ImportFile *
     TRY(!pattern || pattern_match(pattern, file->name, facts, &matches, err));
     *reason = !matches               ? "not matched by the pattern"
               : folder->archive.link ? "a link"
-                                     : path_exclusion(file->name);
+                                     : path_exclusion(file->name, strlen(folder->top));
     if (*reason)
         return true;
     TRY(archive_file(&folder->archive, arena, &file->source, err) &&
@@ -265,8 +276,8 @@ bool import_folder(const Upload *upload, Skipped *skipped, Error *err) {
     SCRATCH(scratch);
     Folder *folder = NEW(scratch, Folder, 1);
     *folder = (Folder){upload, skipped};
-    TRY(upload->query->pattern ? pattern_check(upload->query->pattern, err)
-                               : find_manifest(folder, scratch, err));
+    TRY((!upload->query->pattern || pattern_check(upload->query->pattern, err)) &&
+        survey(folder, scratch, err));
     TRY(!folder->root || index_entries(folder, scratch, err));
     TRY(archive_open(&folder->archive, upload->body, scratch, err) &&
         archive_next(&folder->archive, err));

@@ -7,7 +7,7 @@
 
 static const Command *const commands[] = {&serve_command,   &import_command, &submit_command,
                                           &jobs_command,    &watch_command,  &cancel_command,
-                                          &samples_command, &export_command};
+                                          &samples_command, &export_command, &task_command};
 
 enum { REFUSED = 1, MISUSED, JOB_FAILED, UNANSWERED, UNAUTHORISED }; /* exit statuses */
 
@@ -16,7 +16,8 @@ static void print_usage(FILE *out) {
     for (size_t c = 0; c < COUNT_OF(commands); c++)
         fprintf(out, "  %-8s %s\n", commands[c]->name, commands[c]->description);
     fprintf(out,
-            "\nAll but serve talk to the server at LATFLOW_URL, with the token LATFLOW_TOKEN.\n"
+            "\nAll but serve and task talk to the server at LATFLOW_URL, with the token "
+            "LATFLOW_TOKEN.\n"
             "Exit status: 1 refused, 2 misused, 3 the job failed or was cancelled, 4 no answer, "
             "5 no valid token.\n");
 }
@@ -44,7 +45,8 @@ static int run(const Command *command, int count, char **arguments) {
     if (parsed && (!options || command->run(operand, options, &problem)) && flush_output(&problem))
         return 0;
     say(stderr, "latflow: %s", problem.message);
-    return parsed ? status_of(problem.kind) : MISUSED;
+    const bool is_client = command != &serve_command && command != &task_command;
+    return !parsed ? MISUSED : is_client ? status_of(problem.kind) : REFUSED;
 }
 
 int main(int count, char **arguments) {

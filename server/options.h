@@ -17,7 +17,7 @@ typedef struct {
 } Command;
 
 extern const Command serve_command, import_command, submit_command, jobs_command, watch_command,
-    cancel_command, samples_command, export_command;
+    cancel_command, samples_command, export_command, task_command;
 
 /* `arguments` begin with the command's name. With --help, prints the usage and leaves `*options`
  * NULL. */

@@ -159,7 +159,7 @@ static bool is_wanted(const Packing *packing, const char *name, const char *path
     Reading reading = {.path = name, .columns = packing->columns};
     Content content;
     Source *source;
-    *wanted = !path_exclusion(name);
+    *wanted = !path_exclusion(name, strcspn(name, "/"));
     TRY(!*wanted || !packing->pattern ||
         pattern_match(packing->pattern, name, &(PathFacts){0}, wanted, err) || FAIL_IN("%s", name));
     if (!*wanted)

@@ -287,8 +287,10 @@ static bool matches_any(const char *name, const char *const *patterns) {
 
 /* BaHaMAS names a backup by the date and time of day: rhmc_output_2024-05-17_0930. Logs of jobs may
  * be named so too, and are no copies. */
-const char *path_exclusion(const char *path) {
-    while (*path) {
+const char *path_exclusion(const char *path, size_t chosen) {
+    if (strstr(path, "_thermalizeFrom"))
+        return "thermalisation";
+    for (path += chosen; *path;) {
         char name[LONGEST_NAME + 1];
         path = next_name(path, name);
         if (MATCHES(name, ".[!.]*", "__MACOSX"))

@@ -24,8 +24,10 @@ bool path_read(const char *path, PathFacts *facts, Error *err) MUST_CHECK;
 /* Whether the name of one folder gives a parameter or a chain. */
 bool path_is_telling(const char *name);
 
-/* Why a file is no production data, such as a backup copy; NULL if it may be. */
-const char *path_exclusion(const char *path);
+/* Why a file is no production data, such as a backup copy; NULL if it may be. The first `chosen`
+ * bytes are the folder that the user chose, which is taken whatever its name, unless BaHaMAS made
+ * it to thermalise. */
+const char *path_exclusion(const char *path, size_t chosen);
 
 /* In a pattern, {name} is a parameter, {stream} the chain, and * any text within one name. */
 bool pattern_check(const char *pattern, Error *err) MUST_CHECK;

@@ -304,6 +304,11 @@ def test_what_is_ambiguous_is_refused(data, files, query, cause):
     assert cause in data.refusal(files, **query)
 
 
+def test_the_chosen_folder_may_have_any_name(data):
+    report = data.add({"backup/b5.0/x": PLAIN, "backup/b5.0/backup/x": PLAIN})
+    assert report["skipped"] == [{"file": "backup/b5.0/backup/x", "reason": "a backup copy"}]
+
+
 def test_skipped_numbers_are_warned_of(data):
     files = {"b5.0/x": PLAIN, "b5.1/x": "1 2\n3 4\n", "b5.2/new": outputs.milc(ROWS[:1])[:-150]}
     report = data.add(files)

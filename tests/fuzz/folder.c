@@ -13,7 +13,7 @@ static void check_label(const Label *label) {
 
 static bool read_path(const char *pattern, const char *path, Error *err) {
     PathFacts facts;
-    path_exclusion(path);
+    path_exclusion(path, 0);
     TRY(*pattern
             ? pattern_check(pattern, err) && pattern_match(pattern, path, &facts, &(bool){0}, err)
             : path_read(path, &facts, err));
