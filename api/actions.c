@@ -67,8 +67,7 @@ bool check_action_fits(const List *terms, GaugeAction gauge, Error *err) {
         [GAUGE_SYMANZIK] = "the tree-level Symanzik action with beta = 10/g^2; use symanzik",
         [GAUGE_RECTANGLES] =
             "an action with rectangles and beta = 6/g^2; use tlsym, iwasaki or dbw2",
-        [GAUGE_OTHER] = "an action that is not the mean plaquette; use milc where the logs have "
-                        "GACTION, or else give its terms, or no action",
+        [GAUGE_OTHER] = "another action; use milc with GACTION, or give its terms, or no action",
     };
     for (size_t i = 0; gauge != GAUGE_UNKNOWN && i < COUNT_OF(presets); i++)
         if (presets[i].gauge != gauge && is_preset(terms, &presets[i]))

@@ -30,7 +30,7 @@ bool glimpse(Bytes start, const Reading *reading, Glimpse *seen) {
     SCRATCH(scratch);
     Records records;
     Error *err = &(Error){0};
-    size_t widths[GLIMPSED_ROWS];
+    size_t widths[GLIMPSED_ROWS] = {0};
     seen->rows = 0;
     TRY(!reading->columns.count && records_open(&records, start, scratch, err));
     for (size_t lines = 0; lines < GLIMPSED_ROWS; lines += !records.comment) {

@@ -65,6 +65,8 @@ static const char *end_of_number(const char *text) {
 
 static bool match_field(Match *match, const char *pattern, const char *path) {
     const Field field = field_at(pattern);
+    if (!field.next)
+        return false;
     Span *caught = &match->caught[pattern - match->pattern];
     *caught = (Span){path, path};
     if (is_stream(&field)) {

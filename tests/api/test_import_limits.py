@@ -54,14 +54,6 @@ def test_input_past_a_limit_is_refused(capped, case):
 
 
 @pytest.mark.numerical
-@pytest.mark.skipif(SANITIZED, reason="it only unpacks 2 GiB")
-def test_a_file_that_unpacks_past_the_limit_is_refused(capped):
-    body = repeated(b"\n" * MIB, 2100, b"a\n1\n")
-    reply = capped.request("POST", "/v1/datasets/big/files", body, create=True, beta=5)
-    assert reply.status == 413 and "2 GiB" in reply.detail
-
-
-@pytest.mark.numerical
 def test_a_long_file_needs_little_memory(capped):
     body = repeated(b"1 2 3 4 5 6 7 8\n" * 65536, 32, b"a b c d e f g h\n")
     report = capped.call("POST", "/v1/datasets/long/files", body, create=True, beta=5)

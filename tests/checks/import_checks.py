@@ -1,5 +1,6 @@
-"""The public folders import as they are, and give the figures that their sources state."""
+"""The public folders import as they are, and an upload that unpacks without end is refused."""
 
+import gzip
 import json
 import os
 import re
@@ -41,4 +42,12 @@ def public_folders(server, report):
     report.add("Frankfurt folder: files stored as NumPy reads them", equal, 6, 6)
 
 
-CHECKS = [public_folders]
+def unpacking_limit(server, report):
+    body = gzip.compress(b"a\n1\n") + gzip.compress(b"\n" * (1 << 20)) * 2100
+    before = server.megabytes("VmHWM")
+    reply = server.request("POST", "/v1/datasets/big/files", body, create=True, beta=5)
+    report.add("a file that unpacks past 2 GiB: status", reply.status, 413, 413)
+    report.add("  added peak memory, MB", server.megabytes("VmHWM") - before, at_most=20)
+
+
+CHECKS = [public_folders, unpacking_limit]
