@@ -8,14 +8,18 @@
 
 _Static_assert(BLOCK_ROWS * sizeof(double) == CHUNK_SIZE, "a block is one chunk of each column");
 
-/* Adds one chunk to each part of a staged blob. */
+/* Adds one chunk, all of one size, to each part of a staged blob. */
 static bool blob_extend(Staging *staging, int64_t id, size_t position, const Bytes *parts,
                         size_t count, Error *err) {
     enum { CHUNKS_PER_TRANSACTION = 4 };
     for (size_t first = 0; first < count; first += CHUNKS_PER_TRANSACTION) {
         SCRATCH(scratch);
         Transaction *tx = BEGIN(staging->db, DB_SCRATCH, scratch);
-        for (size_t part = first; part < min_size(count, first + CHUNKS_PER_TRANSACTION); part++)
+        const size_t end = min_size(count, first + CHUNKS_PER_TRANSACTION);
+        TRY(sql_run(tx, "UPDATE blobs SET size = size + ? WHERE id = ?",
+                    ARGUMENTS(sql_integer((end - first) * parts->size), sql_integer(id)), NULL,
+                    err));
+        for (size_t part = first; part < end; part++)
             TRY(sql_run(tx, "INSERT INTO chunks VALUES (?, ?, ?, ?)",
                         ARGUMENTS(sql_integer(id), sql_integer(part), sql_integer(position),
                                   sql_blob(parts[part])),

@@ -194,6 +194,8 @@ def test_a_long_file_is_written_once_however_it_grows(tmp_path):
         for length, added in (2 * block, 2 * block), (2 * block + 7, 7), (block, 0):
             assert add(rows[:length])["rows_added"] == added
         assert add(rows)["rows_added"] == block - 7 and data.holds(rows)
+        with closing(sqlite3.connect(f"file:{server.database}?mode=ro", uri=True)) as database:
+            assert database.execute("SELECT size FROM blobs").fetchall() == [(rows.nbytes,)]
         before = traffic(server)
         assert add(rows)["files"][0]["outcome"] == "duplicate"
         assert traffic(server) - before < 3.5 * rows.nbytes, "received, spooled and compared"
