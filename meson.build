@@ -33,3 +33,5 @@ executable('latflow', 'server/main.c', dependencies: server, install: true)
 if get_option('tests')
   subdir('tests/unit')
 endif
+subdir('tests/fuzz')
+install_man('docs/latflow.1')

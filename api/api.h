@@ -19,6 +19,9 @@ typedef struct {
 
 enum { MAX_HEADERS = 16 };
 
+/* A larger body is a read-only mapping of a file, so its pages can be given back. */
+enum { LARGEST_BODY_IN_MEMORY = 1 << 20 };
+
 typedef struct {
     unsigned status;
     const char *content_type;

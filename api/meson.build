@@ -1,5 +1,6 @@
 api_sources = files(
   'access.c',
+  'actions.c',
   'api.c',
   'bind.c',
   'cluster.c',
@@ -9,6 +10,7 @@ api_sources = files(
   'ensemble_import.c',
   'ensemble_key.c',
   'ensembles.c',
+  'folder.c',
   'import.c',
   'job.c',
   'job_files.c',
@@ -41,13 +43,14 @@ api_sources = files(
   'service.c',
   'statistics_reply.c',
   'stream_join.c',
+  'stream_writer.c',
   'table_reply.c',
   'tokens.c',
   'transition_reply.c',
   'upload.c',
 )
 
-api_libraries = [db, dependency('jansson'), dependency('stb', include_type: 'system')]
+api_libraries = [db, dependency('jansson'), dependency('libxxhash'), dependency('stb', include_type: 'system')]
 api = declare_dependency(
   link_with: static_library('api', api_sources, dependencies: api_libraries),
   dependencies: api_libraries,

@@ -1,9 +1,12 @@
 server_sources = files(
   'admin_token.c',
   'client.c',
+  'export.c',
   'http.c',
   'import.c',
+  'job_commands.c',
   'options.c',
+  'packing.c',
   'pool.c',
   'pool_mapper.c',
   'runner.c',
@@ -13,6 +16,7 @@ server_sources = files(
   'slurm/folder.c',
   'slurm/task.c',
   'spool.c',
+  'terminal.c',
 )
 
 server_libraries = [api, dependency('libmicrohttpd'), dependency('libcurl'), dependency('inih')]

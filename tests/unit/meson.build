@@ -10,6 +10,7 @@ unit_sources = files(
   'simd/kernels.c',
   'stats/chain.c',
   'table/reader.c',
+  'table/spelling.c',
 )
 
 test('unit', executable('unit', unit_sources, dependencies: [db, dependency('criterion')]), timeout: 600)
