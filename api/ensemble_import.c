@@ -1,11 +1,13 @@
 #include "api/ensemble_import.h"
 
+#include "api/ensemble_key.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numeric.h"
 
-enum { MOST_STREAMS = 4096, END_ROWS = 4 };
+enum { END_ROWS = 4 };
 
 typedef struct {
     StreamRow row;
@@ -52,8 +54,8 @@ bool ensemble_import_open(const Stager *stager, Notes *notes, EnsembleImport **e
 }
 
 static bool add_stream(EnsembleImport *ensemble, const Stream *stream, Error *err) {
-    if (stream_count(ensemble) == MOST_STREAMS)
-        return FAIL(ERROR_TOO_LARGE, "an ensemble holds at most %d streams", MOST_STREAMS);
+    if (stream_count(ensemble) == MOST_ENSEMBLE_STREAMS)
+        return FAIL(ERROR_TOO_LARGE, "an ensemble holds at most %d streams", MOST_ENSEMBLE_STREAMS);
     buffer_append(ensemble->streams, stream, sizeof *stream);
     return buffer_check(ensemble->streams, err);
 }

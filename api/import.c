@@ -5,6 +5,7 @@
 #include "api/actions.h"
 #include "api/dataset_view.h"
 #include "api/ensemble_import.h"
+#include "api/ensemble_key.h"
 #include "api/route.h"
 #include "core/table/unpack.h"
 
@@ -113,21 +114,6 @@ static bool check_parameters(Import *import, json_t *parameters, Error *err) {
     return true;
 }
 
-/* Twelve digits, so that 0.1 + 0.2 and 0.3 name one ensemble. */
-static bool canonical_parameters(const json_t *parameters, Arena *arena, const char **text,
-                                 Error *err) {
-    SCRATCH(scratch);
-    json_t *rounded = KEEP(scratch, json_object()), *value;
-    const char *name;
-    json_object_foreach((json_t *)parameters, name, value) {
-        SET(rounded, name,
-            json_number(strtod(PRINT(scratch, "%.12g", json_number_value(value)), NULL)));
-    }
-    char *dumped = json_dumps(rounded, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(12));
-    *text = dumped;
-    return arena_defer(arena, free, dumped, err);
-}
-
 /* A log's own parameters stand in where there are no others. MILC, which alone counts its records
  * and echoes its input in every log, also completes those of a path. */
 static bool settle_parameters(Import *import, const ImportFile *file, const Piece *piece,
@@ -204,8 +190,8 @@ static bool add_file(Import *import, const ImportFile *file, Piece *piece, Error
         piece_warn(piece, &import->notes, "%s", notes.text[i]);
     TRY(stream_writer_finish(&writer, &reading.table, &piece->staged, &piece->borrowed, err) &&
         (!reading.left.rows || stage_table(&import->stager, &reading.left, &piece->left, err)));
-    TRY(canonical_parameters(parameters, import->arena, &piece->staged.parameters, err) &&
-        find_or_add_ensemble(import, piece->staged.parameters, &ensemble, err) &&
+    piece->staged.parameters = CHECKED(ensemble_key(parameters, import->arena, err));
+    TRY(find_or_add_ensemble(import, piece->staged.parameters, &ensemble, err) &&
         ensemble_import_piece(ensemble, piece, err));
     buffer_append(import->files, &(ReadFile){piece, ensemble}, sizeof(ReadFile));
     return buffer_check(import->files, err);

@@ -4,10 +4,20 @@
 #include <getopt.h>
 #include <ini.h>
 
-enum { MOST_OPTIONS = 16 };
+enum { MOST_OPTIONS = 64 };
 
-static bool name_options(const Command *command, Arena *arena, struct option *options, Error *err) {
-    for (const Param *param = command->options; param->name; param++) {
+/* Lists the table's entries, and those of its groups; returns the list's end. */
+static const Param **list_params(const Param *table, const Param **list) {
+    for (const Param *param = table; param->name; param++)
+        if (*param->name)
+            *list++ = param;
+        else
+            list = list_params(param->fields, list);
+    return list;
+}
+
+static bool name_options(const Param **params, Arena *arena, struct option *options, Error *err) {
+    for (const Param *param; (param = *params++);) {
         char *name = PRINT(arena, "%s", param->name);
         for (char *c = name; (c = strchr(c, '_'));)
             *c = '-';
@@ -18,14 +28,15 @@ static bool name_options(const Command *command, Arena *arena, struct option *op
     return true;
 }
 
-static void print_usage(const Command *command, const struct option *options) {
+static void print_usage(const Command *command, const Param **params,
+                        const struct option *options) {
     printf("Usage: latflow %s", command->name);
     if (command->operand)
         printf(" %s", command->operand);
     if (command->more)
         printf(" %s", command->more);
     printf(" [options]\n%s\n\n", command->description);
-    for (const Param *param = command->options; param->name; param++, options++) {
+    for (const Param *param; (param = *params++); options++) {
         printf("  --%-18s %s", options->name, param->description);
         for (const char *const *choice = param->choices; choice && *choice; choice++)
             printf("%s%s%s", choice == param->choices ? " One of " : ", ", *choice,
@@ -66,18 +77,20 @@ bool parse_options(const Command *command, int count, char **arguments, Arena *a
                    const char **operand, void **bound, Error *err) {
     struct option options[MOST_OPTIONS] = {0};
     json_t *values = KEEP(arena, json_object());
-    TRY(name_options(command, arena, options, err));
+    const Param *params[MOST_OPTIONS] = {0};
+    list_params(command->options, params);
+    TRY(name_options(params, arena, options, err));
     *bound = NULL;
     for (int index, found; (found = getopt_long(count, arguments, ":h", options, &index)) != -1;) {
         if (found == 'h') {
-            print_usage(command, options);
+            print_usage(command, params, options);
             return true;
         }
         if (found)
             return FAIL(ERROR_INVALID, "%s %s; see latflow %s --help", arguments[optind - 1],
                         found == ':' ? "needs a value" : "is unknown", command->name);
-        SET(values, command->options[index].name,
-            value_from_text(command->options[index].type, optarg ? optarg : "true"));
+        SET(values, params[index]->name,
+            value_from_text(params[index]->type, optarg ? optarg : "true"));
     }
     *operand = arguments[optind];
     const int further = count - optind - (command->operand != NULL);
