@@ -17,6 +17,7 @@ typedef struct {
     Sweep own;
     size_t law, order;
     const char *x, *y;
+    Names by;
     List range;
 } Parameters;
 
@@ -30,6 +31,8 @@ static const Param parameters[] = {
      .fallback = "\"variance\"", .choices = law_names},
     {PARAM(Parameters, x, PARAM_NAME), "For a power law: an axis or a column of the sweep."},
     {PARAM(Parameters, y, PARAM_NAME), "The column to fit.", .fallback = "\"var_w\""},
+    {PARAM(Parameters, by, PARAM_NAMES),
+     "Where x is a measured column: axes whose values each get a fit of their own.", .max = 8},
     {PARAM(Parameters, order, PARAM_SIZE),
      "Of the polynomial in 1 / steps. If left out: 1, but 2 for the unbiased Langevin work.", 1, 3},
     {PARAM(Parameters, range, PARAM_MAP), "By axis or column, the [lowest, highest] values to fit.",
@@ -127,6 +130,14 @@ typedef struct {
     const char *exact_name; /* the column of y's exact values */
 } Study;
 
+static bool is_equilibrated(const Study *study, const json_t *point) {
+    const bool doubtful = json_is_false(json_object_get(point, "equilibrated"));
+    if (doubtful)
+        notes_add(&study->job->notes,
+                  "points whose chains are not known to be in equilibrium are left out");
+    return !doubtful;
+}
+
 /* The protocol of the `anneal` behind a point; `known` is false for any other job. */
 static bool plan_behind(const Study *study, const json_t *point, Arena *arena, AnnealPlan *plan,
                         bool *known, Error *err) {
@@ -160,7 +171,8 @@ static bool extrapolate(const Study *study, const char *where, json_t *members, 
     for (size_t i = 0; i < json_array_size(members); i++) {
         json_t *member = json_array_get(members, i);
         points[count] = (LawPoint){{column_of(member, "steps")}, column_of(member, given->y)};
-        if (points[count].y.error > 0 && points[count].x->value > 0) {
+        if (points[count].y.error > 0 && points[count].x->value > 0 &&
+            is_equilibrated(study, member)) {
             usable = member;
             count++;
         }
@@ -230,6 +242,7 @@ static bool fit_law(const Study *study, json_t *members, const char *y, json_t *
     SCRATCH(scratch);
     const Parameters *given = study->given;
     const bool exact = y != given->y;
+    bool has_errors = false;
     LawPoint *points = NEW(scratch, LawPoint, json_array_size(members));
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(members); i++) {
@@ -240,14 +253,21 @@ static bool fit_law(const Study *study, json_t *members, const char *y, json_t *
         *point = (LawPoint){{column_of(member, given->x ? given->x : "L"),
                              given->x ? (Estimate){1} : column_of(member, "epsilon")},
                             {value, value * fmax(measured.error / measured.value, 1e-6)}};
-        const bool usable =
-            measured.value > 0 && value > 0 && point->x[0].value > 0 && point->x[1].value > 0;
-        count += usable && is_in_range(&given->range, member);
+        const bool usable = measured.value > 2 * measured.error && value > 0 &&
+                            point->x[0].value > 0 && point->x[1].value > 0;
+        count += usable && is_in_range(&given->range, member) && is_equilibrated(study, member);
+        has_errors |= measured.error > 0;
         if (!usable && !exact)
-            notes_add(&study->job->notes, "points without positive values are left out of the fit");
+            notes_add(&study->job->notes,
+                      "points without clearly positive values are left out of the fit");
     }
     LawFit fit;
     TRY((given->x ? fit_power_law : fit_variance_law)(points, count, &fit, err));
+    for (size_t p = 0; p < MOST_LAW_PARAMETERS && !has_errors && fit.freedom == 0 && !exact; p++) {
+        fit.parameter[p].error = NAN;
+        notes_add(&study->job->notes,
+                  "y has no errors, and there are too few points to take them from the scatter");
+    }
     for (size_t p = 0; p < MOST_LAW_PARAMETERS && names[given->law][p]; p++)
         SET(out, names[given->law][p],
             exact ? json_number(fit.parameter[p].value) : json_estimate(fit.parameter[p]));
@@ -275,7 +295,8 @@ static bool has_axis(json_t *points, const char *name) {
 }
 
 /* Axes that the law does not have get a fit for each of their values. Steps that only follow
- * another axis do not count, and a power law in a measured column takes all points together. */
+ * another axis do not count, and a power law in a measured column parts the points only `by` the
+ * named axes. */
 static bool fit_laws(const Study *study, json_t *points, Error *err) {
     SCRATCH(scratch);
     const char *x = study->given->x, *where;
@@ -287,8 +308,19 @@ static bool fit_laws(const Study *study, json_t *points, Error *err) {
         APPEND(stripped, point);
         json_object_update(point, axes);
         json_object_del(axes, "steps");
-        if (x && !has_axis(points, x))
-            json_object_clear(axes);
+        const Names *by = &study->given->by;
+        const char *axis;
+        json_t *value;
+        void *next;
+        const size_t swept = json_object_size(axes);
+        json_object_foreach_safe(x && !has_axis(points, x) ? axes : NULL, next, axis, value) {
+            if (find_name(by->values, by->count, axis) == by->count)
+                json_object_del(axes, axis);
+        }
+        if (swept > json_object_size(axes) + 1)
+            notes_add(
+                &study->job->notes,
+                "the points of several axes are fitted together; `by` names those to fit apart");
     }
     TRY(group_points(stripped, (const char *[]){x ? x : "L", x ? NULL : "epsilon"}, scratch,
                      &groups, err));
@@ -316,6 +348,9 @@ static bool run(Job *job, const void *bound, Error *err) {
         (given->x || check_column(measured, "epsilon", err)));
     for (size_t i = 0; i < given->range.count; i++)
         TRY(check_column(measured, given->range.names[i], err) || FAIL_IN("range"));
+    for (size_t i = 0; i < given->by.count; i++)
+        if (!has_axis(measured, given->by.values[i]))
+            return FAIL(ERROR_INVALID, "by: the sweep has no axis '%.80s'", given->by.values[i]);
     TRY(take_limits(&study, measured, &points, err) && fit_laws(&study, points, err));
     SET(job->result, "points", json_incref(points));
     SET(job->result, "measured", json_incref(measured));

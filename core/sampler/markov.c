@@ -66,17 +66,36 @@ void markov_codec(Codec *codec, Markov *markov) {
         codec_block(codec, markov->fields[rung], markov->lattice.field_size * sizeof(float));
 }
 
+/* Without an external field every direction is as likely, and an ordered chain may never leave the
+ * one that it starts in. So each walker of a spin model starts in its own. */
+static void turn_at_random(Markov *markov, size_t lane_step, float *field) {
+    const Lattice *lattice = &markov->lattice;
+    const Space *space = lattice->anatomy.space;
+    if (lattice->anatomy.is_gauge || markov->settings.theory.coupling[EXTERNAL_FIELD] != 0)
+        return;
+    for (size_t lane = 0; lane < LANES; lane += lane_step) {
+        double direction[MAX_COMPONENTS], length = 0;
+        for (size_t c = 0; c < space->components; c++)
+            length = hypot(length, direction[c] = random_gaussian(&markov->updater.state.shared));
+        for (size_t i = 0; i < lattice->geometry.volume * space->components; i++)
+            field[i * LANES + lane] = (float)(direction[i % space->components] / length);
+    }
+}
+
 /* A hot field is one heat-bath sweep without any action. */
 static void start_rung(Markov *markov, float *field) {
     const Lattice *lattice = &markov->lattice;
     const size_t start = markov->settings.start;
     const float sign = markov->settings.theory.coupling[EXTERNAL_FIELD] < 0 ? -1 : 1;
     field_order(lattice, sign, 1, field);
+    turn_at_random(markov, 1, field);
     if (start != START_COLD)
         lattice->kernels->sweep(lattice, &(Coefficients){0}, false, &markov->updater.state.lanes,
                                 field);
-    if (start == START_MIXED)
+    if (start == START_MIXED) {
         field_order(lattice, sign, 2, field);
+        turn_at_random(markov, 2, field);
+    }
 }
 
 static void book_trajectory(Markov *markov, size_t rung) {
@@ -127,6 +146,31 @@ static void move_defect(Markov *markov) {
     markov->fields[0] = moved;
 }
 
+/* A field of one component that orders does so in two states, between which no local update passes.
+ */
+static bool has_two_states(const Markov *markov) {
+    const Space *space = markov->lattice.anatomy.space;
+    return space->components == 1 &&
+           (space->kind == SPACE_SPHERE || markov->settings.theory.coupling[MASS_SQUARED] < 0);
+}
+
+/* Heat bath for the whole field's sign, on which only the external field's term depends. */
+static void choose_signs(Markov *markov) {
+    const size_t sites = markov->lattice.geometry.volume;
+    float *field = markov->fields[0], sign[LANES];
+    double sum[LANES] = {0};
+    for (size_t site = 0; site < sites; site++)
+        for (size_t lane = 0; lane < LANES; lane++)
+            sum[lane] += field[site * LANES + lane];
+    for (size_t lane = 0; lane < LANES; lane++) {
+        const double odds = exp(2 * markov->settings.theory.coupling[EXTERNAL_FIELD] * sum[lane]);
+        sign[lane] = random_uniform(&markov->updater.state.shared) * (1 + odds) < 1 ? -1 : 1;
+    }
+    for (size_t site = 0; site < sites; site++)
+        for (size_t lane = 0; lane < LANES; lane++)
+            field[site * LANES + lane] *= sign[lane];
+}
+
 /* The ladder changes only before the updates that the warm-up judges. */
 static bool warm_up(Markov *markov, Error *err) {
     const size_t updates = markov->state.updates;
@@ -163,6 +207,8 @@ bool markov_pass(Markov *markov, bool *updated, Error *err) {
         return true;
     if (ladder->rungs > 1 && ladder->coupling == DEFECT && theory->coupling[DEFECT] == 1)
         move_defect(markov);
+    if (has_two_states(markov))
+        choose_signs(markov);
     *stage = 0;
     markov->state.updates++;
     *updated = warmup_is_over(&markov->warmup);

@@ -63,16 +63,20 @@ static bool judge_measurement(const Warmup *warmup, Measurement measurement, boo
 static bool judge(Warmup *warmup, const Theory *theory, size_t stride, Error *err) {
     Verdict *verdict = &warmup->state.verdict;
     const bool enough = warmup->state.rows >= FEWEST_ROWS;
+    bool frozen = false;
     *verdict = (Verdict){verdict->updates, enough, NAN};
     for (Measurement m = 0; enough && m < MEASUREMENTS; m++) {
         bool steady = true;
         double tau = NAN;
         TRY(!must_equilibrate(theory, m) || judge_measurement(warmup, m, &steady, &tau, err));
         verdict->settled &= steady;
+        frozen |= m == CHARGE && must_equilibrate(theory, m) && isnan(tau);
         verdict->tau = fmax(verdict->tau, tau * (double)stride);
     }
     if (!verdict->settled && 2 * verdict->updates <= warmup->state.longest)
         verdict->updates *= 2;
+    /* Chains with a frozen charge sample one sector, and waiting would not free them. */
+    verdict->settled &= !frozen;
     warmup->state.rows = 0;
     return true;
 }

@@ -13,7 +13,9 @@
 #include "server/slurm/controller.h"
 #include "server/slurm/folder.h"
 
-enum { MOST_REJECTIONS = 3, LOG_TAIL = 420, MOST_METRIC_NAMES = 64 };
+enum { LOG_TAIL = 420, MOST_METRIC_NAMES = 64 };
+
+#define LONGEST_SPOOL_FAULT 600.0 /* seconds */
 
 /* Both intervals grow with the map's age, within these limits in seconds. */
 #define FILE_POLL(age) clamp((age) / 50, 0.05, 5)
@@ -31,8 +33,10 @@ struct SlurmArray {
     TaskSet *set;
     Arena *arena;
     Element *element;
-    size_t *attempts, unfinished, rejections;
+    size_t *attempts, unfinished;
     bool *live, *wanted, locked, catching_up, waiting;
+    bool unsure;       /* the last submission failed, but may have arrived */
+    double last_sound; /* when the spool could last be used */
     double opened, next_file_poll, next_queue_poll;
     size_t metric_names;
     const char *metric_name[MOST_METRIC_NAMES];
@@ -193,24 +197,20 @@ static bool give_up(const SlurmArray *array, size_t e, Error *err) {
 }
 
 /* A result can reach this machine after the queue has dropped its task, so an element counts as
- * lost only when it is missed twice. Returns whether any is still in the queue. */
-static bool find_lost(SlurmArray *array) {
-    bool any_live = false;
+ * lost only when it is missed twice. */
+static void find_lost(SlurmArray *array) {
     for (size_t e = 0; e < array->submission.elements; e++) {
         const bool missed = !is_finished(array, e) && !array->live[e];
-        array->wanted[e] = missed && (array->element[e].missed || !array->attempts[e]);
+        array->wanted[e] =
+            missed && (array->element[e].missed || !(array->attempts[e] || array->unsure));
         array->element[e].missed = missed && !array->wanted[e];
-        any_live |= array->live[e];
         /* The daemon may have stopped between submitting and counting. */
         array->attempts[e] = max_size(array->attempts[e], array->live[e]);
     }
-    return any_live;
 }
-
-/* A refusal while other elements are queued may be a limit on their number, and is waited out. */
 static bool submit_lost(SlurmArray *array, Error *err) {
     const Submission *submission = &array->submission;
-    bool any_live = find_lost(array);
+    find_lost(array);
     for (size_t first = 0; first < submission->elements; first += submission->array_size) {
         const size_t end = min_size(first + submission->array_size, submission->elements);
         size_t wanted = 0;
@@ -219,11 +219,9 @@ static bool submit_lost(SlurmArray *array, Error *err) {
                 return give_up(array, e, err);
         if (!wanted)
             continue;
-        if (!controller_submit(submission, first, array->wanted, err))
-            return err->kind == ERROR_INVALID &&
-                   (any_live || ++array->rejections < MOST_REJECTIONS);
-        any_live = true;
-        array->rejections = 0;
+        array->unsure = !controller_submit(submission, first, array->wanted, err);
+        if (array->unsure)
+            return err->kind != ERROR_CONFLICT;
         for (size_t e = first; e < end; e++)
             array->attempts[e] += array->wanted[e];
         TRY(folder_write(
@@ -246,21 +244,32 @@ static bool poll_queue(SlurmArray *array, Harvest *harvest, Error *err) {
         fprintf(stderr, "latflow: %s waits for Slurm: %s\n", submission->name, err->message);
     array->waiting = !reached;
     if (!reached)
-        return err->kind != ERROR_NOT_FOUND;
+        return err->kind != ERROR_CONFLICT;
     return poll_files(array, harvest, err) && submit_lost(array, err);
 }
 
-static bool poll_when_due(SlurmArray *array, Harvest *harvest, Error *err) {
+static bool poll_once(SlurmArray *array, Harvest *harvest, Error *err) {
     const double now = clock_seconds(CLOCK_MONOTONIC), age = now - array->opened;
-    if (now >= array->next_file_poll) {
-        TRY(poll_files(array, harvest, err));
-        array->next_file_poll = clock_seconds(CLOCK_MONOTONIC) + FILE_POLL(age);
-    }
+
+    TRY(poll_files(array, harvest, err));
+    array->next_file_poll = clock_seconds(CLOCK_MONOTONIC) + FILE_POLL(age);
     if (now >= array->next_queue_poll && array->unfinished) {
         TRY(poll_queue(array, harvest, err));
         array->next_queue_poll = clock_seconds(CLOCK_MONOTONIC) + QUEUE_POLL(age);
     }
     return true;
+}
+
+/* Shared file systems have passing faults, which must not cost the checkpoints. */
+static bool poll_patiently(SlurmArray *array, Harvest *harvest, Error *err) {
+    const double now = clock_seconds(CLOCK_MONOTONIC);
+    if (poll_once(array, harvest, err)) {
+        array->last_sound = now;
+        return true;
+    }
+    array->next_file_poll = now + 1;
+    return err->kind == ERROR_INTERNAL &&
+           now < fmax(array->last_sound, array->opened) + LONGEST_SPOOL_FAULT;
 }
 
 void array_collect(SlurmArray *array, double seconds, Harvest *harvest) {
@@ -270,7 +279,8 @@ void array_collect(SlurmArray *array, double seconds, Harvest *harvest) {
     *harvest = (Harvest){0};
     service_wait(service, service_changes(service),
                  fmin(array->next_file_poll, clock_seconds(CLOCK_MONOTONIC) + seconds));
-    if (!poll_when_due(array, harvest, &problem) && !service_is_closing(service))
+    if (clock_seconds(CLOCK_MONOTONIC) >= array->next_file_poll &&
+        !poll_patiently(array, harvest, &problem) && !service_is_closing(service))
         set->failure = problem;
     harvest->ended = set->failure.kind || !array->unfinished;
     for (size_t e = 0; e < array->submission.elements; e++)
@@ -292,15 +302,16 @@ static void close_listing(void *listing) {
     closedir(listing);
 }
 
-static bool clear_ended_jobs(Service *service, const char *own, Error *err) {
+bool spool_clear(Service *service, int64_t ended_job, Error *err) {
     SCRATCH(scratch);
+    const char *own = service->cluster.slurm_spool;
     DIR *listing = opendir(own);
     TRY(arena_defer(scratch, close_listing, listing, err));
     for (const struct dirent *entry; (entry = readdir(listing));) {
         SCRATCH(one);
         JobRow *job;
         const int64_t id = strtoll(entry->d_name, NULL, 10);
-        if (id <= 0)
+        if (id <= 0 || (ended_job && id != ended_job))
             continue;
         const bool found = job_find(BEGIN(service->db, DB_READ, one), id, one, &job, err);
         TRY(found || err->kind == ERROR_NOT_FOUND);
@@ -329,5 +340,5 @@ bool spool_prepare(Service *service, const char *database, Arena *arena, Error *
     cluster->slurm_spool = own;
     if (!cluster->slurm_program)
         cluster->slurm_program = CHECKED(absolute("/proc/self/exe", arena, err));
-    return clear_ended_jobs(service, own, err);
+    return spool_clear(service, 0, err);
 }

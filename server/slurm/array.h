@@ -17,6 +17,9 @@ void array_collect(SlurmArray *array, double seconds, Harvest *harvest);
 /* Unless it is only `pausing`, cancels what is left and removes the folder. */
 void array_withdraw(SlurmArray *array, bool pausing);
 
-/* Makes this database's own folder in the spool, points `slurm_spool` at it, and clears it of jobs
- * that have ended. Their tasks stop when they miss their folder. */
+/* Makes this database's own folder in the spool, points `slurm_spool` at it, and clears it. */
 bool spool_prepare(Service *service, const char *database, Arena *arena, Error *err) MUST_CHECK;
+
+/* Removes the folders of one job, or with 0 of all, if it has ended. Tasks stop when they miss
+ * theirs. */
+bool spool_clear(Service *service, int64_t ended_job, Error *err) MUST_CHECK;

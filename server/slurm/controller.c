@@ -17,6 +17,21 @@ enum { MOST_ARGUMENTS = 24, POLL_MILLISECONDS = 100 };
 static const char *const PASSED_VARIABLES[] = {"PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF",
                                                "SLURM_CONF_SERVER"};
 
+/* Words in squeue's reasons that waiting does not cure, and in sbatch's errors that it does. */
+static const char *const NEVER_STARTS[] = {"PartitionTimeLimit",
+                                           "PartitionNodeLimit",
+                                           "PartitionConfig",
+                                           "BadConstraints",
+                                           "Invalid",
+                                           "PerJob"};
+static const char *const PASSING[] = {"MaxSubmit", "timed out", "Unable to contact", "temporarily"};
+
+static bool mentions(const char *text, const char *const *words, size_t count) {
+    while (count && !strstr(text, words[count - 1]))
+        count--;
+    return count;
+}
+
 static bool spawn(const char *const *arguments, int input, int output, pid_t *child, Error *err) {
     SCRATCH(scratch);
     char *environment[COUNT_OF(PASSED_VARIABLES) + 1] = {0}, **next = environment;
@@ -39,7 +54,7 @@ static bool spawn(const char *const *arguments, int input, int output, pid_t *ch
                                      (char *const *)arguments, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    return !failure || FAIL(failure == ENOENT ? ERROR_NOT_FOUND : ERROR_INTERNAL,
+    return !failure || FAIL(failure == ENOENT ? ERROR_CONFLICT : ERROR_INTERNAL,
                             "cannot run %s: %s", arguments[0], strerror(failure));
 }
 
@@ -87,7 +102,7 @@ bool controller_read_limit(Submission *submission, Error *err) {
     const char *line = strstr(printed, "\nMaxArraySize"), *equals = line ? strchr(line, '=') : NULL;
     submission->array_size = equals ? strtoul(equals + 1, NULL, 10) : 0;
     return submission->array_size ||
-           FAIL(ERROR_NOT_FOUND, "the cluster takes no job arrays: its MaxArraySize is 0");
+           FAIL(ERROR_CONFLICT, "the cluster takes no job arrays: its MaxArraySize is 0");
 }
 
 static const char *array_name(const Submission *submission, size_t first, Arena *arena,
@@ -100,8 +115,8 @@ bool controller_list(const Submission *submission, bool *live, Error *err) {
     char *printed;
     /* A task on a dead node can stay COMPLETING for long, so that state counts as gone. */
     TRY(run(submission,
-            (const char *[]){"squeue", "--me", "--all", "--array", "--noheader", "--format=%j %K",
-                             "--states=PD,R,S,CF,ST,RQ,RH,RD,RS,SI", NULL},
+            (const char *[]){"squeue", "--me", "--all", "--array", "--noheader",
+                             "--format=%j %K %r", "--states=PD,R,S,CF,ST,RQ,RH,RD,RS,SI", NULL},
             scratch, &printed, err));
     memset(live, 0, submission->elements * sizeof *live);
     const size_t length = strlen(submission->name);
@@ -109,7 +124,10 @@ bool controller_list(const Submission *submission, bool *live, Error *err) {
         if (strncmp(line, submission->name, length) != 0 || line[length] != '.')
             continue;
         const size_t first = strtoul(line + length + 1, &line, 10),
-                     element = first + strtoul(line, NULL, 10);
+                     element = first + strtoul(line, &line, 10);
+        if (mentions(line, NEVER_STARTS, COUNT_OF(NEVER_STARTS)))
+            return FAIL(ERROR_CONFLICT, "Slurm will never start the tasks, for the reason%.100s",
+                        line);
         if (element < submission->elements)
             live[element] = true;
     }
@@ -161,7 +179,11 @@ bool controller_submit(const Submission *submission, size_t first, const bool *w
     *next++ = PRINT(scratch, "%s/" BATCH_SCRIPT_NAME, submission->folder);
     *next++ = submission->program;
     *next = PRINT(scratch, "%zu", first);
-    return run(submission, arguments, scratch, &(char *){0}, err);
+    if (run(submission, arguments, scratch, &(char *){0}, err))
+        return true;
+    if (err->kind == ERROR_INVALID && !mentions(err->message, PASSING, COUNT_OF(PASSING)))
+        err->kind = ERROR_CONFLICT;
+    return false;
 }
 
 bool controller_cancel(const Submission *submission, Error *err) {

@@ -1,5 +1,6 @@
 /* Slurm's controller, through its own commands. They are run directly, with no shell, and without
- * the daemon's environment. Every function fails if its command does, with what that printed. */
+ * the daemon's environment. Every function fails if its command does, with what that printed:
+ * with ERROR_CONFLICT where trying again cannot help. */
 #pragma once
 
 #include "api/cluster.h"

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from support.lattice import agrees, o4, scalar
+from support.lattice import agrees, o4, pull, scalar
 from support.server import Server
 
 
@@ -181,3 +181,29 @@ def test_a_cancelled_job_leaves_no_dataset(server, name):
 def test_a_field_beyond_single_precision_is_refused(server):
     theory = scalar(4, -1000, **{"lambda": 1e-30})
     assert "single precision" in refusal(server, theory=theory)
+
+
+@pytest.mark.numerical
+def test_both_ordered_states_of_phi4_get_their_weights(server):
+    """A field h reweights the symmetric theory by exp(h sum of phi)."""
+    theory, h = {"name": "scalar", "shape": [6, 6], "m2": -4, "lambda": 1}, 0.02
+    job = server.run("sample", theory=theory, samples=500)
+    rows = server.get(f"/v1/jobs/{job['id']}/rows")
+    m = np.array(rows["rows"])[:, rows["columns"].index("magnetisation")]
+    z = np.cosh(h * 36 * m).mean()
+    tilted = server.run("sample", theory={**theory, "h": h}, samples=500)["result"]["observables"]
+    assert pull(tilted["magnetisation"], (m * np.sinh(h * 36 * m)).mean() / z, 1e-3) < 4
+    annealed = server.run("anneal", theory=theory, to={"h": h}, steps=10)["result"]
+    assert pull(annealed["delta_f"], -np.log(z), 1e-3) < 4
+
+
+@pytest.mark.numerical
+def test_ordered_spins_start_in_every_direction_and_a_frozen_charge_is_no_equilibrium(server):
+    theory = {"name": "o-n", "n": 3, "shape": [6, 6, 6], "beta": 3}
+    spec = {"theory": theory, "to": {"h": 0.005}, "start": "cold", "steps": 4, "chains": 128}
+    result = server.run("anneal", walkers=512, **spec)["result"]
+    field = 0.005 * 6**3 * result["observables"]["abs_magnetisation"]["value"]
+    assert pull(result["delta_f"], -np.log(np.sinh(field) / field), 1e-3) < 4
+    theory = {"name": "u1", "shape": [16, 16], "beta": 16}
+    frozen = server.run("sample", theory=theory, start="cold", samples=50)["result"]
+    assert not frozen["equilibrated"]

@@ -140,6 +140,8 @@ def test_a_tasks_own_error_is_the_local_one_and_a_refusal_is_quoted(cluster, tmp
         assert server.failure("train", executor="slurm", **spec) == server.failure("train", **spec)
         error = server.failure("train", executor="slurm", slurm={"partition": "gone"}, **spec)
         assert "invalid partition" in error
+    with Server(tmp_path, *cluster.options(tmp_path, partitions="short")) as server:
+        assert "PartitionTimeLimit" in server.failure("train", executor="slurm", **spec)
 
 
 SCALAR = {"name": "scalar", "shape": [6, 6], "m2": 2}
@@ -152,7 +154,7 @@ def findings(result):
         return [findings(item) for item in result]
     if not isinstance(result, dict):
         return result
-    varying = ("job", "dataset", "ensemble", "second")
+    varying = ("job", "dataset", "ensemble", "second", "warnings")
     return {k: findings(v) for k, v in result.items() if not any(word in k for word in varying)}
 
 
