@@ -108,8 +108,11 @@ static bool read_ends(const EnsembleImport *ensemble, Stream *stream, Error *err
 typedef enum {
     APART,    /* it could be a continuation, or another chain */
     CLASHING, /* it is no continuation, and only the user can say that it is another chain */
-    SAME,
     UNDECIDED,
+    /* From here on, they have rows in common. */
+    SAME,
+    OUTGROWN, /* the stream is an earlier state of it */
+    ENCLOSED, /* it counts its rows, and has the stream's further on */
 } Kinship;
 
 static bool could_be_copy(const Overlap *overlap) {
@@ -172,39 +175,73 @@ static bool has_outgrown(const EnsembleImport *ensemble, const Chain *chain, con
     return true;
 }
 
-static bool find_outgrown(const EnsembleImport *ensemble, const Chain *chain, Stream **home,
-                          Error *err) {
+static bool is_outgrown(const EnsembleImport *ensemble, const Chain *chain, Stream *stream,
+                        bool *outgrown, Error *err) {
     const Table *table = &chain->history.table;
-    for (size_t s = 0; chain_has_past(chain) && !*home && s < stream_count(ensemble); s++) {
-        Stream *stream = stream_at(ensemble, s);
-        bool outgrown;
-        if (!stream->unstaged && stream_count(ensemble) > 1 &&
-            !history_overlap(&stream->head, table, 0, NULL).equal)
-            continue;
-        TRY(load(ensemble, stream, err));
-        const Overlap overlap = join_compare(&stream->history.table, table);
-        TRY(has_outgrown(ensemble, chain, &stream->history.table, &overlap, &outgrown, err));
-        *home = outgrown ? stream : NULL;
-    }
+    *outgrown = false;
+    if (!chain_has_past(chain) || (!stream->unstaged && stream_count(ensemble) > 1 &&
+                                   !history_overlap(&stream->head, table, 0, NULL).equal))
+        return true;
+    TRY(load(ensemble, stream, err));
+    const Overlap overlap = join_compare(&stream->history.table, table);
+    return has_outgrown(ensemble, chain, &stream->history.table, &overlap, outgrown, err);
+}
+
+/* Rows that are only counted may repeat a stream's under other numbers. */
+static bool judge_chain(const EnsembleImport *ensemble, const Chain *chain, Stream *stream,
+                        Kinship *kinship, Error *err) {
+    const Table *table = &chain->history.table, *stored = &stream->history.table;
+    bool outgrown, continues = false, encloses = false;
+    TRY(judge(ensemble, stream, table, kinship, err));
+    if (*kinship == SAME)
+        return true;
+    TRY(is_outgrown(ensemble, chain, stream, &outgrown, err));
+    if (chain->pieces[0]->counted)
+        TRY(load(ensemble, stream, err) && join_begins_within(stored, table, &continues, err) &&
+            join_begins_within(table, stored, &encloses, err));
+    *kinship = outgrown ? OUTGROWN : continues ? SAME : encloses ? ENCLOSED : *kinship;
     return true;
+}
+
+/* The chain repeats rows of `other`. That does no harm only if its home has all its rows already.
+ */
+static bool check_stored_once(const EnsembleImport *ensemble, const Chain *chain, Stream *home,
+                              const Stream *other, Error *err) {
+    const Table *table = &chain->history.table;
+    TRY(!home || load(ensemble, home, err));
+    return (home && join_compare(&home->history.table, table).equal == table->rows) ||
+           FAIL(ERROR_CONFLICT,
+                "this chain would be stream %s, but also holds rows of stream %s, which would then "
+                "be stored twice; if that is a part of this chain, delete stream %s and import "
+                "again",
+                home                       ? home->row.label
+                : chain->pieces[0]->stream ? chain->pieces[0]->stream
+                                           : "new",
+                other->row.label, other->row.label);
 }
 
 /* The stream that the chain belongs to; NULL for a new one. */
 static bool find_home(const EnsembleImport *ensemble, const Chain *chain, Stream **home,
                       Error *err) {
+    SCRATCH(scratch);
     const Table *table = &chain->history.table;
     const char *label = chain->pieces[0]->stream;
-    Stream *named = *home = find_label(ensemble, label);
-    const Stream *clashing = NULL;
-    Kinship kinship = APART;
-    TRY(!named || judge(ensemble, named, table, &kinship, err));
-    for (size_t s = 0; kinship != SAME && s < stream_count(ensemble); s++) {
+    const Stream *clashing = NULL, *named = *home = find_label(ensemble, label);
+    Kinship *kinship = NEW(scratch, Kinship, stream_count(ensemble) + 1);
+    bool has_same = false;
+    for (size_t s = 0; s < stream_count(ensemble); s++) {
         Stream *stream = stream_at(ensemble, s);
-        TRY(stream == named || judge(ensemble, stream, table, &kinship, err));
-        *home = kinship == SAME ? stream : *home;
-        clashing = kinship == CLASHING ? stream : clashing;
+        TRY(judge_chain(ensemble, chain, stream, &kinship[s], err));
+        if (kinship[s] == SAME ? !has_same || stream == named : kinship[s] == OUTGROWN && !*home)
+            *home = stream;
+        has_same |= kinship[s] == SAME;
+        clashing = kinship[s] == CLASHING ? stream : clashing;
     }
-    TRY(find_outgrown(ensemble, chain, home, err));
+    for (size_t s = 0; s < stream_count(ensemble); s++) {
+        const Stream *stream = stream_at(ensemble, s);
+        if (kinship[s] == ENCLOSED || (kinship[s] >= SAME && stream != *home))
+            TRY(check_stored_once(ensemble, chain, *home, stream, err));
+    }
     if (label || *home)
         return true;
     /* A program's condensate file belongs beside the only stream. */
@@ -360,10 +397,23 @@ static void settle_cut(const EnsembleImport *ensemble, Stream *stream) {
                   row->parameters);
 }
 
+/* A new label must not differ from a stored one in what looks like a parameter. */
+static bool check_labels(const EnsembleImport *ensemble, Piece **pieces, size_t count, Error *err) {
+    for (size_t p = 0; p < count; p += chain_begin(pieces + p, count - p).count) {
+        const char *label = pieces[p]->stream;
+        const size_t stored = label && !find_label(ensemble, label) ? stream_count(ensemble) : 0;
+        for (size_t s = 0; s < stored; s++)
+            TRY(piece_check_alike(pieces[p], label, stream_at(ensemble, s)->row.label, err) ||
+                piece_fail(pieces[p], err));
+    }
+    return true;
+}
+
 bool ensemble_import_join(EnsembleImport *ensemble, Error *err) {
     Piece **pieces = (Piece **)ensemble->pieces->data;
     const size_t count = ensemble->pieces->size / sizeof *pieces;
     pieces_sort(pieces, count);
+    TRY(pieces_check_paths(pieces, count, err) && check_labels(ensemble, pieces, count, err));
     for (size_t p = 0; p < count;) {
         Chain chain = chain_begin(pieces + p, count - p);
         p += chain.count;

@@ -17,7 +17,8 @@ typedef struct {
     Skipped *skipped;
     Archive archive;
     size_t imported;
-    const char *top; /* the folder that holds all files, with its slash; empty if none does */
+    const char *top;     /* the folder that holds all files, with its slash; empty if none does */
+    json_t *with_output; /* its keys are the folders with a program's output in or below them */
 
     Manifest manifest;
     const char *root; /* the manifest's folder, with its slash; NULL without one */
@@ -85,6 +86,41 @@ static bool note_top(Folder *folder, const char *path, Arena *arena, Error *err)
     return true;
 }
 
+static size_t folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+/* A file's faults are left for its import to report. */
+static bool is_output(const Folder *folder, Archive *archive) {
+    SCRATCH(scratch);
+    const UploadQuery *query = folder->upload->query;
+    Reading reading = {.path = archive->path, .columns = query->columns};
+    Error *err = &(Error){0};
+    Source *source;
+    bool matches = true;
+    TRY(!archive->link && !path_exclusion(archive->path, strlen(folder->top)));
+    TRY(!query->pattern ||
+        pattern_match(query->pattern, archive->path, &(PathFacts){0}, &matches, err));
+    return matches && archive_file(archive, scratch, &source, err) &&
+           recognise(source, &reading, err) && reading.reader && reading.reader->is_output;
+}
+
+static bool has_output(const Folder *folder, const char *path) {
+    return json_object_getn(folder->with_output, path, folder_length(path));
+}
+
+static bool note_output(Folder *folder, Archive *archive, Error *err) {
+    const char *path = archive->path;
+    if (has_output(folder, path) || !is_output(folder, archive))
+        return true;
+    for (size_t length = 0, most = folder_length(path); length <= most; length++)
+        if (!length || path[length - 1] == '/')
+            TRY(json_object_setn_new_nocheck(folder->with_output, path, length, json_true()) == 0 ||
+                OUT_OF_MEMORY());
+    return true;
+}
+
 /* Finds the top folder, and the manifest nearest to it, if one counts; no other may be as near. */
 static bool survey(Folder *folder, Arena *arena, Error *err) {
     SCRATCH(scratch);
@@ -105,7 +141,7 @@ static bool survey(Folder *folder, Arena *arena, Error *err) {
             folder->root = PRINT(arena, "%.*s", (int)(name - archive->path), archive->path);
             TRY(found > 1 || read_manifest_text(archive, text, err) || FAIL_IN(MANIFEST_NAME));
         }
-        TRY(archive_next(archive, err));
+        TRY((found || note_output(folder, archive, err)) && archive_next(archive, err));
     }
     if (found > 1)
         return FAIL(ERROR_INVALID, "the archive has several " MANIFEST_NAME
@@ -195,15 +231,19 @@ static bool add_parameters(const Upload *upload, PathFacts *facts, json_t *param
     return true;
 }
 
-static void choose_stream(const UploadQuery *query, const PathFacts *facts, ImportFile *file) {
-    const bool suffixed = file->reader == &frankfurt_reader && *facts->suffix.text;
-    file->stream = query->stream         ? query->stream
-                   : *facts->stream.text ? facts->stream.text
-                   : suffixed            ? facts->suffix.text
-                                         : NULL;
-    file->stream_guessed = !file->stream;
-    if (file->stream_guessed)
-        file->stream = *facts->folders.text ? facts->folders.text : "0";
+static void choose_stream(const UploadQuery *query, PathFacts *facts, ImportFile *file) {
+    const bool stated = query->stream || (query->pattern && *facts->stream.text);
+    if (!*facts->stream.text && file->reader == &frankfurt_reader)
+        facts->stream = facts->suffix;
+    if (*facts->stream.text && strcmp(facts->stream.text, facts->inner.text) != 0)
+        label_append(&facts->stream, facts->inner.text, strlen(facts->inner.text));
+    file->stream_from_path = !stated;
+    file->by_names = !stated && !query->pattern;
+    file->stream_guessed = !stated && !*facts->stream.text;
+    file->stream = query->stream          ? query->stream
+                   : *facts->stream.text  ? facts->stream.text
+                   : *facts->folders.text ? facts->folders.text
+                                          : "0";
 }
 
 /* Sets `*reason` if the file is to be skipped. */
@@ -231,6 +271,8 @@ static bool examine(Folder *folder, Arena *arena, PathFacts *facts, ImportFile *
     if (!json_object_size(file->parameters) && !file->reader->is_output)
         *reason = NO_PARAMETERS;
     choose_stream(upload->query, facts, file);
+    file->beside_output = file->reader == &text_reader && has_output(folder, file->name) &&
+                          !path_is_telling(reading_file_name(&reading));
     return true;
 }
 
@@ -275,7 +317,7 @@ static bool check_outcome(const Folder *folder, Error *err) {
 bool import_folder(const Upload *upload, Skipped *skipped, Error *err) {
     SCRATCH(scratch);
     Folder *folder = NEW(scratch, Folder, 1);
-    *folder = (Folder){upload, skipped};
+    *folder = (Folder){upload, skipped, .with_output = KEEP(scratch, json_object())};
     TRY((!upload->query->pattern || pattern_check(upload->query->pattern, err)) &&
         survey(folder, scratch, err));
     TRY(!folder->root || index_entries(folder, scratch, err));

@@ -166,6 +166,16 @@ static void describe_piece(const Reading *reading, Piece *piece) {
         piece->stream = NULL;
 }
 
+/* A table without trajectory numbers beside a program's output is a summary or an extract. */
+static bool read_file(const ImportFile *file, Source *source, Reading *reading, Error *err) {
+    const bool read = read_measurements(source, reading, err);
+    if (!file->beside_output || table_find(&reading->table, TRAJECTORY) < reading->table.columns ||
+        (!read && err->kind != ERROR_INVALID))
+        return read;
+    return FAIL(ERROR_UNSUPPORTED, "it lies beside a program's output, and has no trajectory "
+                                   "numbers to join on; a manifest can list it");
+}
+
 static bool add_file(Import *import, const ImportFile *file, Piece *piece, Error *err) {
     SCRATCH(scratch);
     Notes notes;
@@ -180,7 +190,7 @@ static bool add_file(Import *import, const ImportFile *file, Piece *piece, Error
     TRY(source || (source_of((Content){file->content}, scratch, &source, err) &&
                    unpack(&source, scratch, err)));
     TRY(stream_writer_open(&writer, &import->stager, scratch, err) &&
-        read_measurements(source, &reading, err));
+        read_file(file, source, &reading, err));
     describe_piece(&reading, piece);
     TRY(settle_parameters(import, file, piece, &origin->parameters, parameters, err) &&
         note_origin(import, "gauge_action",
@@ -202,6 +212,8 @@ bool import_file(Import *import, const ImportFile *file, Error *err) {
     piece->name = file->name ? PRINT(import->arena, "%s", file->name) : NULL;
     piece->stream = file->stream ? PRINT(import->arena, "%s", file->stream) : NULL;
     piece->guessed = file->stream_guessed;
+    piece->from_path = file->stream_from_path;
+    piece->by_names = file->by_names;
     piece->discard = file->discard;
     return add_file(import, file, piece, err) || piece_fail(piece, err);
 }

@@ -15,10 +15,13 @@ typedef struct {
     double discard;     /* NaN if not stated */
     Names columns;
 
-    Source *source;       /* if set, it is read in place of `content` */
-    const Reader *reader; /* if it has been recognised */
-    bool stream_guessed;  /* from the file's folder */
-    bool asks_log;        /* for parameters, and without any it fails with ERROR_UNSUPPORTED */
+    Source *source;        /* if set, it is read in place of `content` */
+    const Reader *reader;  /* if it has been recognised */
+    bool stream_guessed;   /* from the file's folder */
+    bool stream_from_path; /* rather than the user's word; its files must then share a folder */
+    bool by_names;         /* the parameters are what could be read from the path */
+    bool beside_output;    /* a table, which fails with ERROR_UNSUPPORTED if it has no `traj` */
+    bool asks_log;         /* for parameters, and without any it fails with ERROR_UNSUPPORTED */
 } ImportFile;
 
 typedef struct {

@@ -7,8 +7,15 @@
 #include <string.h>
 
 #include "core/base/numeric.h"
+#include "core/table/path.h"
+
+#define DIGITS "0123456789"
+#define SAY_WHICH "say which `stream` each is, in a pattern with {stream} or in a manifest"
 
 enum { MOST_SIDES = 64 };
+
+/* A first job died early if it left at most so many rows, and the next got so many times as far. */
+enum { FALSE_START_ROWS = 100, FALSE_START_RATIO = 10 };
 
 void piece_warn(const Piece *piece, Notes *notes, const char *format, ...) {
     char text[MAX_NOTE_LENGTH];
@@ -25,9 +32,8 @@ bool piece_fail(const Piece *piece, Error *err) {
 
 bool piece_check_guess(const Piece *piece, const Overlap *overlap, Error *err) {
     return !piece->guessed || piece->reader->is_output || !overlap->differing || overlap->equal ||
-           FAIL(ERROR_CONFLICT,
-                "another file of this ensemble has other values for the same trajectory numbers; "
-                "say which `stream` each is, in a pattern with {stream} or in a manifest");
+           FAIL(ERROR_CONFLICT, "another file of this ensemble has other values for the same "
+                                "trajectory numbers; " SAY_WHICH);
 }
 
 void piece_count_on(const Piece *piece, const Table *stored, Table *added, Notes *notes) {
@@ -57,9 +63,67 @@ static int compare_pieces(const void *left, const void *right) {
     return compare_names(a->name, b->name);
 }
 
+static int compare_by_name(const void *left, const void *right) {
+    return compare_names((*(Piece *const *)left)->name, (*(Piece *const *)right)->name);
+}
+
+static bool are_logs_with_one_start(const Piece *a, const Piece *b) {
+    return a->reader->is_output && b->reader->is_output && a->name && b->name &&
+           isfinite(a->first) && a->first == b->first && a->side == b->side &&
+           compare_names(a->stream, b->stream) == 0;
+}
+
+static bool differ_only_in_numbers(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, DIGITS);
+        b += strspn(b, DIGITS);
+        if (!*a || *a != *b)
+            return *a == *b;
+    }
+}
+
 void pieces_sort(Piece **pieces, size_t count) {
     if (count)
         qsort(pieces, count, sizeof *pieces, compare_pieces);
+    for (size_t from = 0, to = 1; from < count; from = to++) {
+        bool is_series = true;
+        for (; to < count && are_logs_with_one_start(pieces[from], pieces[to]); to++)
+            is_series &= differ_only_in_numbers(pieces[from]->name, pieces[to]->name);
+        if (is_series)
+            qsort(pieces + from, to - from, sizeof *pieces, compare_by_name);
+    }
+}
+
+bool piece_check_alike(const Piece *piece, const char *own, const char *other, Error *err) {
+    return !piece->by_names || !path_differs_in_parameter(own, other) ||
+           FAIL(ERROR_INVALID,
+                "%.200s and %.200s would be one ensemble, but differ in a number that looks like "
+                "a parameter; say what it is with a `pattern`, as {name} or {stream}",
+                other, own);
+}
+
+static bool share_folder(const char *a, const char *b) {
+    size_t common = 0;
+    while (a[common] && a[common] == b[common])
+        common++;
+    return !strchr(a + common, '/') && !strchr(b + common, '/');
+}
+
+bool pieces_check_paths(Piece *const *pieces, size_t count, Error *err) {
+    for (size_t p = 1; p < count; p++) {
+        const Piece *piece = pieces[p], *before = pieces[p - 1];
+        if (!piece->from_path || !before->from_path)
+            continue;
+        TRY(piece_check_alike(piece, piece->name, before->name, err) &&
+            piece_check_alike(piece, piece->name, pieces[0]->name, err));
+        if (piece->stream && compare_names(piece->stream, before->stream) == 0 &&
+            !share_folder(piece->name, before->name))
+            return FAIL(ERROR_INVALID,
+                        "%.200s and %.200s lie in different folders, but would both be stream "
+                        "%s; " SAY_WHICH,
+                        before->name, piece->name, piece->stream);
+    }
+    return true;
 }
 
 static void warn_of_copy(const Piece *piece, const char *label, const Overlap *overlap,
@@ -70,13 +134,35 @@ static void warn_of_copy(const Piece *piece, const char *label, const Overlap *o
         piece_warn(piece, notes, "stream %s gains the columns that it lacked", label);
 }
 
-/* A program's later log that starts within an earlier one is a restart, however far back. */
-static bool is_plain_restart(const Piece *piece, const Overlap *overlap) {
-    return piece->reader->is_output && overlap->starts_after && !overlap->interleaved &&
-           !overlap->lacks_columns && !overlap->adds_columns;
+/* A program's later log that starts within an earlier one is a restart, however far back. So is one
+ * that starts afresh after a job that died early. */
+static bool is_plain_restart(const Piece *piece, const Table *table, const Overlap *overlap) {
+    const bool false_start = overlap->numbered && overlap->differing && overlap->reaches_end &&
+                             overlap->lost <= FALSE_START_ROWS &&
+                             FALSE_START_RATIO * overlap->lost <= table->rows;
+    return piece->reader->is_output && (overlap->starts_after || false_start) &&
+           !overlap->interleaved && !overlap->lacks_columns && !overlap->adds_columns;
 }
 
-static bool add_piece(Db *db, Chain *chain, Piece *piece, Arena *arena, Notes *notes, Error *err) {
+/* `before` is the piece that was added last. Of two logs with one start, the longer must also be
+ * the later by name. */
+static bool check_piece(const Piece *piece, const Piece *before, const Table *gathered,
+                        const Table *table, const Overlap *overlap, Error *err) {
+    TRY(piece_check_guess(piece, overlap, err));
+    const bool rivals = piece->from_path && overlap->differing && !overlap->equal &&
+                        are_logs_with_one_start(before, piece);
+    if (!(rivals && compare_names(before->name, piece->name) > 0) &&
+        (is_plain_restart(piece, table, overlap) ||
+         join_check(gathered, table, overlap, piece->stream, err)))
+        return true;
+    return rivals && FAIL(ERROR_CONFLICT,
+                          "%.200s starts at the same trajectory, with other values; move away the "
+                          "log of an abandoned job, or if these are two chains, " SAY_WHICH,
+                          before->name);
+}
+
+static bool add_piece(Db *db, Chain *chain, Piece *piece, const Piece *before, Arena *arena,
+                      Notes *notes, Error *err) {
     SCRATCH(scratch);
     Table table, *gathered = &chain->history.table;
     if (!gathered->rows) {
@@ -87,9 +173,7 @@ static bool add_piece(Db *db, Chain *chain, Piece *piece, Arena *arena, Notes *n
     TRY(stream_load(db, &piece->staged, scratch, &table, err));
     piece_count_on(piece, gathered, &table, notes);
     const Overlap overlap = join_compare(gathered, &table);
-    TRY(piece_check_guess(piece, &overlap, err) &&
-        (is_plain_restart(piece, &overlap) ||
-         join_check(gathered, &table, &overlap, piece->stream, err)) &&
+    TRY(check_piece(piece, before, gathered, &table, &overlap, err) &&
         join_apply(&chain->history, &table, &overlap, arena, &piece->from, err));
     join_cuts(&chain->cut, (StatedCut){piece->discard, NAN}, &overlap);
     warn_of_copy(piece, piece->stream, &overlap, notes);
@@ -105,6 +189,7 @@ static bool add_piece(Db *db, Chain *chain, Piece *piece, Arena *arena, Notes *n
 /* A log whose job was killed within its first measurement has one row, with too few columns. */
 static bool gather_side(Db *db, Chain *side, Arena *arena, Notes *notes, Error *err) {
     Piece **pieces = side->pieces;
+    const Piece *before = pieces[0];
     size_t widest = 0;
     for (size_t p = 0; p < side->count; p++)
         widest = max_size(widest, strlen(pieces[p]->staged.columns));
@@ -112,10 +197,12 @@ static bool gather_side(Db *db, Chain *side, Arena *arena, Notes *notes, Error *
         Piece *piece = pieces[p];
         piece->from = SIZE_MAX;
         if (piece->reader->is_output && piece->staged.length == 1 &&
-            strlen(piece->staged.columns) < widest)
+            strlen(piece->staged.columns) < widest) {
             piece->dropped[DROPPED_CUT]++;
-        else
-            TRY(add_piece(db, side, piece, arena, notes, err) || piece_fail(piece, err));
+            continue;
+        }
+        TRY(add_piece(db, side, piece, before, arena, notes, err) || piece_fail(piece, err));
+        before = piece;
     }
     for (size_t p = side->count, end = side->history.table.rows; p-- > 0;) {
         pieces[p]->to = end;

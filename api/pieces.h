@@ -7,10 +7,11 @@
 
 /* One file. */
 typedef struct {
-    const char *name;   /* NULL for a lone file */
-    const char *stream; /* NULL if not stated */
-    bool guessed;       /* the stream is only the file's folder */
-    double discard;     /* NaN if not stated */
+    const char *name;         /* NULL for a lone file */
+    const char *stream;       /* NULL if not stated */
+    bool guessed;             /* the stream is only the file's folder */
+    bool from_path, by_names; /* as in ImportFile */
+    double discard;           /* NaN if not stated */
     const Reader *reader;
     const char *condensate; /* its normalisation, or NULL */
     bool counted;           /* its trajectory numbers only count its rows */
@@ -37,8 +38,17 @@ bool piece_check_guess(const Piece *piece, const Overlap *overlap, Error *err) M
 void piece_count_on(const Piece *piece, const Table *stored, Table *added, Notes *notes);
 
 /* Sorts into an order that does not depend on the upload's: by stream, those without one last, and
- * then by trajectory numbers and name. */
+ * then by trajectory numbers and name. Logs with one start whose names differ only in their numbers
+ * go by name. */
 void pieces_sort(Piece **pieces, size_t count);
+
+/* Refuses sorted pieces of one ensemble whose paths may mean two ensembles, or give the files of
+ * two folders one stream. */
+bool pieces_check_paths(Piece *const *pieces, size_t count, Error *err) MUST_CHECK;
+
+/* Refuses a piece whose path or label differs from another in what looks like a parameter. */
+bool piece_check_alike(const Piece *piece, const char *own, const char *other, Error *err)
+    MUST_CHECK;
 
 /* Pieces that are one chain by the user's word. */
 typedef struct {

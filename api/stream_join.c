@@ -28,6 +28,21 @@ Overlap join_compare(const Table *stored, const Table *added) {
     return join_is_same_chain(stored, added, &at_end) ? at_end : at_start;
 }
 
+bool join_begins_within(const Table *outer, const Table *inner, bool *within, Error *err) {
+    SCRATCH(scratch);
+    Table moved;
+    *within = false;
+    if (!table_trajectories(outer) || !table_trajectories(inner))
+        return true;
+    TRY(history_slice(inner, 0, inner->rows, scratch, &moved, err));
+    moved.values[table_find(inner, TRAJECTORY)] = NEW(scratch, double, inner->rows);
+    if (history_count_on(outer, &moved))
+        return true;
+    const Overlap overlap = history_overlap(outer, &moved, 0, NULL);
+    *within = overlap.varied && join_is_same_chain(outer, &moved, &overlap);
+    return true;
+}
+
 bool join_is_doubtful(const Overlap *overlap) {
     return overlap->differing &&
            (!overlap->reaches_end || (overlap->rejoins && overlap->lost > overlap->differing));

@@ -11,6 +11,11 @@ Overlap join_compare(const Table *stored, const Table *added);
 /* One is a copy of the other, or of a part of it, perhaps with other columns. */
 bool join_is_same_chain(const Table *stored, const Table *added, const Overlap *overlap);
 
+/* Whether `inner` begins by repeating rows of `outer`, at any place, and never departs from them.
+ * For tables whose trajectory numbers only count their rows. */
+bool join_begins_within(const Table *outer, const Table *inner, bool *within, Error *err)
+    MUST_CHECK;
+
 /* Whether the added table is a branch that one restart does not explain: it ends before the stored
  * rows do, or leaves them only for a while. It may as well be an old branch as a new one. */
 bool join_is_doubtful(const Overlap *overlap);

@@ -1,6 +1,8 @@
 /* `latflow samples` and `latflow export`: tables and files from the server. */
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "api/table_reply.h"
 #include "core/table/manifest.h"
@@ -56,6 +58,23 @@ static bool samples(const char *model, const void *bound, Error *err) {
     return fetch(path, given->more, given->output, err);
 }
 
+/* A history ends in the column `chain`, which is no measurement. The file is rewritten in place. */
+static bool drop_last_column(const char *file, Error *err) {
+    FILE *in = fopen(file, "re"), *out = in ? fopen(file, "r+e") : NULL;
+    char *line = NULL;
+    bool done = out;
+    for (size_t size = 0; done && getline(&line, &size, in) > 0;) {
+        const char *comma = strrchr(line, ',');
+        done = fprintf(out, "%.*s\n", comma ? (int)(comma - line) : 0, line) > 0;
+    }
+    done = done && !ferror(in) && fflush(out) == 0 && ftruncate(fileno(out), ftello(out)) == 0;
+    free(line);
+    if (in)
+        fclose(in);
+    return (out && fclose(out) == 0 && done) ||
+           FAIL(ERROR_INVALID, "%s: %s", file, strerror(errno));
+}
+
 /* Names come from the server, and are checked before they stand in a path or a spreadsheet. */
 static bool export_stream(const Client *client, const char *folder, Names settings,
                           const json_t *ensemble, const json_t *chain, Buffer *manifest,
@@ -67,9 +86,9 @@ static bool export_stream(const Client *client, const char *folder, Names settin
     json_t *parameters = json_object_get(ensemble, "parameters"), *value;
     Buffer *path = CHECKED(path_of("ensembles", id, "/history?format=csv&all=true", scratch, err));
     path_add_key(path, "stream", stream);
+    const char *file = PRINT(scratch, "%s/%s_%s.csv", folder, id, stream);
     TRY(check_plain_name("the stream", stream, err) && path_add_settings(path, settings, err) &&
-        client_download(client, path->data, PRINT(scratch, "%s/%s_%s.csv", folder, id, stream),
-                        err));
+        client_download(client, path->data, file, err) && drop_last_column(file, err));
     if (is_first) {
         buffer_print(manifest, "file,stream,discard");
         json_object_foreach(parameters, name, value) {

@@ -9,6 +9,8 @@
 enum {
     PRINTF_EXPONENT = sizeof "e-05" - 1,
     RARITY = 20, /* a fraction is too short if fewer than one number in so many is as short */
+    UNLIKELY_ZEROS = 5, /* so many are hardly ever left out at a number's end */
+    TELLING_NUMBERS = 8,
 };
 
 /* Lengths in characters; the fraction includes its mark, and the exponent its letter and sign. */
@@ -67,4 +69,35 @@ Ending style_judge(const NumberStyle *style, const char *field) {
         return ENDING_CUT;
     const Spelling last = spelling_of(field);
     return last.exponent ? judge_exponent(style, last.exponent) : judge_digits(style, last);
+}
+
+static bool seems_cut(const LogStyle *style, Spelling last) {
+    if (last.exponent)
+        return style->with_exponent && last.exponent < style->shortest_exponent &&
+               last.exponent < PRINTF_EXPONENT;
+    if (style->with_exponent == style->numbers)
+        return style->numbers && (last.like_mantissa || style->padded);
+    const bool far_shorter = style->numbers >= TELLING_NUMBERS &&
+                             last.fraction + UNLIKELY_ZEROS <= style->shortest_fraction;
+    return last.fraction < style->shortest_fraction && (style->padded || far_shorter);
+}
+
+bool log_style_is_cut(LogStyle *style, const char *number) {
+    const Spelling last = spelling_of(number);
+    if (last.fraction == 1 && !last.exponent)
+        return true;
+    const bool cut = seems_cut(style, last);
+    if (cut && !style->after_cut)
+        return style->after_cut = true;
+    if (cut)
+        *style = (LogStyle){0};
+    const bool is_first =
+        last.exponent ? !style->with_exponent++ : style->numbers == style->with_exponent;
+    size_t *shortest = last.exponent ? &style->shortest_exponent : &style->shortest_fraction;
+    const size_t length = last.exponent ? last.exponent : last.fraction;
+    *shortest = is_first ? length : min_size(*shortest, length);
+    style->numbers++;
+    style->padded |= last.fraction > 2 && number[strlen(number) - last.exponent - 1] == '0';
+    style->after_cut = false;
+    return false;
 }

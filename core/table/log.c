@@ -65,7 +65,9 @@ void log_add_estimate(Log *log, size_t quark, double value) {
     buffer_append(log->estimates[quark], &value, sizeof value);
 }
 
-bool log_numbers(Log *log, const char *text, size_t count, double *values) {
+/* `style` may be NULL. */
+static bool read_numbers(Log *log, const char *text, LogStyle *style, size_t count,
+                         double *values) {
     for (size_t i = 0; text && i < count; i++) {
         const char *start = text + strspn(text, " \t,()[]");
         text = number_read(start, &values[i]);
@@ -79,13 +81,31 @@ bool log_numbers(Log *log, const char *text, size_t count, double *values) {
                       (int)min_size((size_t)(text - start), 40), start);
             return false;
         }
+        if (style && !*text && i + 1 == count && log_style_is_cut(style, start)) {
+            notes_add(log->reading->notes, "line %zu is cut short, and was passed over", log->line);
+            return false;
+        }
     }
     return text != NULL;
 }
 
+bool log_numbers(Log *log, const char *text, size_t count, double *values) {
+    return read_numbers(log, text, NULL, count, values);
+}
+
+bool log_measured(Log *log, const char *text, LogQuantity quantity, size_t count, double *values) {
+    return read_numbers(log, text, &log->styles[quantity], count, values);
+}
+
+void log_take_estimate(Log *log, const char *text, size_t quark) {
+    double value;
+    if (read_numbers(log, text, &log->styles[LOG_QUANTITIES + quark], 1, &value))
+        log_add_estimate(log, quark, value);
+}
+
 void log_take(Log *log, const char *text, LogQuantity first, size_t count, double divisor) {
     double values[LOG_QUANTITIES];
-    for (size_t i = 0, read = log_numbers(log, text, count, values); read && i < count; i++)
+    for (size_t i = 0, read = log_measured(log, text, first, count, values); read && i < count; i++)
         log_set(log, first + i, values[i] / divisor);
 }
 

@@ -2,6 +2,7 @@
  * the current record, one per measurement. The records that are complete become the rows. */
 #pragma once
 
+#include "core/table/last_number.h"
 #include "core/table/reader.h"
 
 typedef enum {
@@ -35,6 +36,7 @@ typedef struct {
     void *state;             /* the reader's own */
 
     Buffer *records, *estimates[LOG_QUARKS];
+    LogStyle styles[LOG_QUANTITIES + LOG_QUARKS];
     Error problem; /* the first; it ends the reading */
 } Log;
 
@@ -58,7 +60,13 @@ static inline bool log_has(const Log *log, LogQuantity quantity) {
  * finite ends the reading. */
 bool log_numbers(Log *log, const char *text, size_t count, double *values);
 
-/* Sets consecutive quantities to such numbers, each divided by `divisor`. */
+/* The same for a measurement of a quantity. Also false if the line ends within the last number. */
+bool log_measured(Log *log, const char *text, LogQuantity quantity, size_t count, double *values);
+
+/* Adds such a measurement as an estimate of a condensate. */
+void log_take_estimate(Log *log, const char *text, size_t quark);
+
+/* Sets consecutive quantities to such measurements, each divided by `divisor`. */
 void log_take(Log *log, const char *text, LogQuantity first, size_t count, double divisor);
 
 /* Notes a parameter. A second value ends the reading. */

@@ -71,9 +71,9 @@ static void take_line(Log *log, const char *line) {
     if (improved || plain)
         log_begin(log, NAN);
     state->improved |= improved != NULL;
-    if (log_numbers(log, improved, 2, values))
+    if (log_measured(log, improved, LOG_PLAQUETTE, 2, values))
         log_set(log, LOG_PLAQUETTE, (values[0] + values[1]) / 6);
-    if (log_numbers(log, plain, 5, values)) {
+    if (log_measured(log, plain, LOG_PLAQUETTE, 5, values)) {
         log_set(log, LOG_PLAQUETTE, (values[3] + values[4]) / 6);
         log_take(log, plain, LOG_LOOP_RE, 2, 3);
     }

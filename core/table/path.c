@@ -12,13 +12,20 @@
 
 #define DIGITS "0123456789"
 #define WHOLE SIZE_MAX
-enum { LONGEST_NAME = 255, LONGEST_NUMERAL = 40, MOST_PAIRS = 12 };
+enum { LONGEST_NAME = 255, LONGEST_NUMERAL = 40, MOST_PAIRS = 12, MOST_SUSPECTS = 32 };
+
+static bool is_digit(char c) {
+    return isdigit((unsigned char)c);
+}
 
 Numeral numeral_at(const char *text) {
-    const char *end = text + strspn(text, DIGITS);
-    const bool has_point =
-        end > text && (*end == '.' || *end == 'p') && isdigit((unsigned char)end[1]);
-    return (Numeral){text, has_point ? end + 1 + strspn(end + 1, DIGITS) : end, has_point};
+    const char *whole = text + strspn(text, DIGITS), *end = whole;
+    if (end > text && (*end == '.' || *end == 'p') && is_digit(end[1]))
+        end += 1 + strspn(end + 1, DIGITS);
+    if (end > text && (*end == 'e' || *end == 'E') && (end[1] == '-' || end[1] == '+') &&
+        is_digit(end[2]))
+        end += 2 + strspn(end + 2, DIGITS);
+    return (Numeral){text, end, end > whole};
 }
 
 static size_t length_of(Numeral numeral) {
@@ -28,11 +35,11 @@ static size_t length_of(Numeral numeral) {
 double numeral_value(Numeral numeral, size_t whole_digits) {
     char text[LONGEST_NUMERAL + 2];
     const size_t length = min_size(length_of(numeral), LONGEST_NUMERAL),
-                 whole = min_size(length,
-                                  numeral.has_point ? strspn(numeral.start, DIGITS) : whole_digits),
-                 rest = min_size(length, whole + numeral.has_point);
-    snprintf(text, sizeof text, "%.*s.%.*s", (int)whole, numeral.start, (int)(length - rest),
-             numeral.start + rest);
+                 whole = numeral.has_point ? length : min_size(length, whole_digits);
+    snprintf(text, sizeof text, "%.*s.%.*s", (int)whole, numeral.start, (int)(length - whole),
+             numeral.start + whole);
+    if (strchr(text, 'p'))
+        *strchr(text, 'p') = '.';
     return strtod(text, NULL);
 }
 
@@ -54,6 +61,7 @@ typedef struct {
     char key[12]; /* in lower case */
     const char *letters;
     bool negative;
+    bool literal; /* no point has been left out */
     Numeral number;
 } Pair;
 
@@ -77,25 +85,53 @@ static bool is_one_of(const char *key, const char *const *keys) {
 }
 #define IS(key, ...) is_one_of(key, (const char *const[]){__VA_ARGS__, NULL})
 
+static bool is_real_key(const char *key) {
+    return IS(key, "b", "beta", "m", "am", "mass", "ml", "ms", "mc", "mf", "mq", "k", "kappa", "mu",
+              "mui", "csw", "xi", "lambda");
+}
+
+static bool is_size_key(const char *key) {
+    return IS(key, "l", "t", "n", "ls", "lt", "lx", "nx", "ny", "nz", "nc", "su", "ntau", "vol",
+              "size", "temp");
+}
+
+static bool is_index_key(const char *key) {
+    return IS(key, "v", "ver", "run", "out", "log", "job", "o", "e", "err", "cfg", "dat", "id",
+              "no", "set", "try");
+}
+
+/* False if the letters are too many for a key. */
+static bool copy_key(Pair *pair, const char *text, size_t letters) {
+    TRY(letters < sizeof pair->key);
+    for (size_t i = 0; i < letters; i++)
+        pair->key[i] = (char)tolower((unsigned char)text[i]);
+    pair->key[letters] = 0;
+    pair->letters = text;
+    return true;
+}
+
+static bool pair_at(const char *text, Pair *pair) {
+    const size_t letters = letters_at(text);
+    TRY(letters && copy_key(pair, text, letters));
+    const char *at = text + letters;
+    const bool equated = *at == '=', spelt_out = IS(pair->key, "beta", "mass", "kappa", "am", "ns",
+                                                    "nt", "nf", "seed", "stream", "chain");
+    at += equated || (spelt_out && (*at == '_' || *at == '-')) ||
+          (*at == '_' && is_real_key(pair->key) && numeral_at(at + 1 + (at[1] == '-')).has_point);
+    Numeral *number = &pair->number;
+    pair->negative = *at == '-';
+    *number = numeral_at(at + (*at == '-' || *at == '+'));
+    pair->literal = equated || number->has_point;
+    TRY(length_of(*number) && (pair->literal || !pair->negative));
+    if (pair->literal && tolower((unsigned char)*number->end) == 'e' && is_digit(number->end[1]))
+        *number = (Numeral){number->start, number->end + 1 + strspn(number->end + 1, DIGITS), true};
+    return true;
+}
+
 static Word word_at(const char *text) {
     Word word = {.rest = text};
-    for (Pair *pair = word.pair; word.count < MOST_PAIRS; word.count++, pair++) {
-        const size_t letters = letters_at(word.rest);
-        if (!letters || letters >= sizeof pair->key)
-            break;
-        for (size_t i = 0; i < letters; i++)
-            pair->key[i] = (char)tolower((unsigned char)word.rest[i]);
-        const char *at = word.rest + letters;
-        const bool spelt_out = IS(pair->key, "beta", "mass", "kappa", "am", "ns", "nt", "nf",
-                                  "seed", "stream", "chain");
-        at += *at == '=' || (spelt_out && (*at == '_' || *at == '-'));
-        pair->letters = word.rest;
-        pair->negative = *at == '-';
-        pair->number = numeral_at(at + (*at == '-' || *at == '+'));
-        if (!length_of(pair->number) || (pair->negative && !pair->number.has_point))
-            break;
-        word.rest = pair->number.end;
-    }
+    while (word.count < MOST_PAIRS && pair_at(word.rest, &word.pair[word.count]))
+        word.rest = word.pair[word.count++].number.end;
     return word;
 }
 
@@ -108,26 +144,46 @@ static size_t count_key(const Word *word, const char *key) {
 
 typedef struct {
     PathFacts *facts;
-    bool told; /* by the current name */
+    size_t told;  /* facts, by the current name */
+    Label unread; /* of the current name */
+    bool is_file;
+    bool after_l; /* L has given ns, so that T is nt */
     Error *err;
 } Reader;
 
 static bool tell(Reader *reader, const char *name, double value) {
-    reader->told = true;
+    reader->told++;
     return found_add(&reader->facts->parameters, name, value, reader->err);
 }
 
 static void tell_stream(Reader *reader, const char *start, const char *end) {
-    reader->told = true;
+    reader->told++;
     label_append(&reader->facts->stream, start, (size_t)(end - start));
 }
 
+/* Most of a file's own words name the job or the observable, but b5.5_a.log names the chain. */
+static void leave_unread(Reader *reader, const char *start, const char *end) {
+    const bool is_letter = end == start + 1 && letters_at(start) && !strchr("oe", *start);
+    if (!reader->is_file || (reader->told && is_letter))
+        label_append(&reader->unread, start, (size_t)(end - start));
+}
+
 /* In l246f5, two digits are Ns and the others Nt. */
-static bool tell_extents(Reader *reader, const Word *word, Numeral number) {
-    if (count_key(word, "t") || count_key(word, "nt") || length_of(number) < 3 || word->count == 1)
+static bool tell_extents(Reader *reader, const Word *word, const Pair *pair) {
+    const Numeral number = pair->number;
+    reader->after_l = true;
+    if (count_key(word, "t") || count_key(word, "nt") || length_of(number) < 3 ||
+        word->count == 1 || pair->literal)
         return tell(reader, "ns", numeral_value(number, WHOLE));
     return tell(reader, "ns", numeral_value((Numeral){number.start, number.start + 2}, WHOLE)) &&
            tell(reader, "nt", numeral_value((Numeral){number.start + 2, number.end}, WHOLE));
+}
+
+/* In L16_T4, but not in L16_T150, where T is a temperature. */
+static bool is_time_extent(const Reader *reader, double value) {
+    const FoundParameters *found = &reader->facts->parameters;
+    return reader->after_l && isnan(found_value(found, "nt")) &&
+           (value < 100 || value <= 2 * found_value(found, "ns"));
 }
 
 /* f21 with two masses is 2 + 1 flavours. */
@@ -144,44 +200,63 @@ static double flavours_of(const Word *word, Numeral number) {
 static double beta_of(const Pair *pair) {
     const size_t length = length_of(pair->number);
     const bool padded = length == 7 && (*pair->number.start == '0' || *pair->number.start == '1');
-    return numeral_value(pair->number, padded ? 2 : pair->key[1] && length <= 2 ? WHOLE : 1);
+    const bool whole = pair->literal || (pair->key[1] && length <= 2);
+    return numeral_value(pair->number, whole ? WHOLE : padded ? 2 : 1);
 }
 
 /* Any short name before a decimal number is a parameter, or its ensembles would be taken for one.
  */
 static bool is_other_parameter(const Pair *pair) {
-    return pair->number.has_point && strlen(pair->key) <= 3 &&
-           !IS(pair->key, "v", "ver", "run", "out", "log", "job", "o", "e", "err", "cfg", "dat");
+    return pair->literal && (strlen(pair->key) <= 3 || is_real_key(pair->key)) &&
+           !is_index_key(pair->key);
 }
 
 /* One letter and a few digits, alone, is more often a serial number than a parameter. */
 static bool is_convincing(const Word *word, const Pair *pair) {
-    return pair->key[1] || pair->number.has_point || word->count > 1 ||
-           length_of(pair->number) >= 3;
+    return pair->key[1] || pair->literal || word->count > 1 || length_of(pair->number) >= 3;
+}
+
+/* The point of beta_5_50 or beta5,5 may be written as something else, and mass1 may be 1 or 0.1. */
+static bool check_pair(const Word *word, const Pair *pair, Error *err) {
+    const Numeral number = pair->number;
+    const char *end = number.end;
+    if (number.has_point || !is_real_key(pair->key))
+        return true;
+    const size_t further = *end && strchr("_,-", *end) ? strspn(end + 1, DIGITS) : 0;
+    const bool is_extent = further && (end[1 + further] == 'x' || end[1 + further] == '^');
+    if (further && !is_extent && length_of(number) <= (word->count == 1 ? 2 : 1))
+        return FAIL(ERROR_INVALID, "'%.*s' may be one number or two",
+                    (int)(end + 1 + further - pair->letters), pair->letters);
+    return pair->literal || word->count > 1 || length_of(number) > 1 || *number.start == '0' ||
+           !IS(pair->key, "am", "mass") ||
+           FAIL(ERROR_INVALID, "'%.*s' may be %c or 0.%c", (int)(end - pair->letters),
+                pair->letters, *number.start, *number.start);
 }
 
 static bool read_pair(Reader *reader, const Word *word, const Pair *pair, size_t *masses) {
     const char *key = pair->key;
     const Numeral number = pair->number;
     const double sign = pair->negative ? -1 : 1, whole = sign * numeral_value(number, WHOLE);
+    const double fraction = sign * numeral_value(number, pair->literal ? WHOLE : 0);
     const bool integer = !number.has_point, named_run = word->count > 1;
     if (IS(key, "ns", "nt", "nf"))
         return tell(reader, key, whole);
     if (IS(key, "mui"))
         return tell(reader, "mu_i", whole);
     if (IS(key, "b", "beta") && is_convincing(word, pair))
-        return tell(reader, "beta", beta_of(pair));
+        return tell(reader, "beta", sign * beta_of(pair));
     if (IS(key, "k", "kappa") && is_convincing(word, pair))
-        return tell(reader, "kappa", numeral_value(number, 0));
+        return tell(reader, "kappa", fraction);
     if (IS(key, "m", "am", "mass", "ml") && is_convincing(word, pair) && quark_mass_name(*masses))
-        return tell(reader, quark_mass_name((*masses)++), sign * numeral_value(number, 0));
+        return tell(reader, quark_mass_name((*masses)++), fraction);
     if (IS(key, "ms"))
-        return tell(reader, quark_mass_name(1), numeral_value(number, 0));
-    if (integer && IS(key, "l") && (named_run || *pair->letters == 'L'))
-        return tell_extents(reader, word, number);
+        return tell(reader, quark_mass_name(1), fraction);
+    if (integer && IS(key, "l") && (named_run || pair->literal || *pair->letters == 'L'))
+        return tell_extents(reader, word, pair);
     if (integer && IS(key, "s") && count_key(word, "t"))
         return tell(reader, "ns", whole);
-    if (integer && IS(key, "t") && count_key(word, "l") + count_key(word, "s"))
+    if (integer && IS(key, "t") &&
+        (count_key(word, "l") + count_key(word, "s") || is_time_extent(reader, whole)))
         return tell(reader, "nt", whole);
     if (IS(key, "f") && count_key(word, "l"))
         return tell(reader, "nf", flavours_of(word, number));
@@ -195,7 +270,7 @@ static bool read_pair(Reader *reader, const Word *word, const Pair *pair, size_t
     return true;
 }
 
-/* 24^3x6, 24x24x24x6, or the same with the time first. */
+/* 24x6; or 24^3x6 and 24x24x24x6, which may have the time first. */
 static bool read_lattice(Reader *reader, const char *text) {
     double extent[4];
     size_t count = 0;
@@ -209,6 +284,9 @@ static bool read_lattice(Reader *reader, const char *text) {
         text = number.end + (cubed ? 2 : 0);
         more = *text == 'x';
     }
+    if (count == 2 && !isalnum((unsigned char)*text) && extent[0] >= 4 &&
+        extent[1] <= 2 * extent[0])
+        return tell(reader, "ns", extent[0]) && tell(reader, "nt", extent[1]);
     if (count < 4 || extent[1] != extent[2] || (extent[0] != extent[1] && extent[3] != extent[1]))
         return true;
     return tell(reader, "ns", extent[1]) &&
@@ -220,28 +298,48 @@ static bool is_word(const char *text, const char *word) {
            !isalnum((unsigned char)text[strlen(word)]);
 }
 
+static bool read_pairs(Reader *reader, const Word *word, Error *err) {
+    size_t masses = 0;
+    for (const Pair *pair = word->pair; pair < word->pair + word->count; pair++) {
+        const size_t told = reader->told;
+        TRY(check_pair(word, pair, err) && read_pair(reader, word, pair, &masses));
+        if (reader->told == told)
+            leave_unread(reader, pair->letters, pair->number.end);
+    }
+    return true;
+}
+
 /* Returns what follows the word; NULL on failure. */
 static const char *read_word(Reader *reader, const char *text) {
     const Word word = word_at(text);
-    const size_t trailing = letters_at(word.rest);
-    size_t masses = 0;
-    if (is_word(text, "muiPiT"))
-        reader->told = reader->facts->at_roberge_weiss = true;
-    if (is_word(text, "hot") || is_word(text, "cold"))
-        tell_stream(reader, text, text + letters_at(text));
+    const char *end = word.rest + strcspn(word.rest, "_.-, ");
+    const size_t trailing = letters_at(word.rest), told = reader->told;
     /* An ensemble's name may end in the letter of its stream. */
     const bool lettered = trailing == 1 && count_key(&word, "l") && count_key(&word, "b");
-    for (size_t i = 0; (!trailing || lettered) && i < word.count; i++)
-        if (!read_pair(reader, &word, &word.pair[i], &masses))
+    if (word.count && (!trailing || lettered)) {
+        if (!read_pairs(reader, &word, reader->err))
             return NULL;
-    if (lettered)
-        tell_stream(reader, word.rest, word.rest + 1);
-    return read_lattice(reader, text) ? word.rest + strcspn(word.rest, "_.-, ") : NULL;
+        if (lettered)
+            tell_stream(reader, word.rest, word.rest + 1);
+        leave_unread(reader, word.rest + lettered, end);
+        return end;
+    }
+    if (is_word(text, "muiPiT")) {
+        reader->facts->at_roberge_weiss = true;
+        reader->told++;
+    }
+    if (is_word(text, "hot") || is_word(text, "cold"))
+        tell_stream(reader, text, text + letters_at(text));
+    if (!read_lattice(reader, text))
+        return NULL;
+    if (reader->told == told && !is_word(text, "continueWithNewChain"))
+        leave_unread(reader, text, end);
+    return end;
 }
 
-static bool read_name(Reader *reader, const char *name, bool is_file) {
+static bool read_name(Reader *reader, const char *name) {
     const Numeral leading = numeral_at(name);
-    if (is_file && leading.has_point && name[1] == '.' &&
+    if (reader->is_file && leading.has_point && name[1] == '.' &&
         isnan(found_value(&reader->facts->parameters, "beta"))) {
         const char *suffix = leading.end + (*leading.end == '_');
         TRY(tell(reader, "beta", numeral_value(leading, WHOLE)));
@@ -261,21 +359,75 @@ static const char *next_name(const char *path, char name[LONGEST_NAME + 1]) {
 
 bool path_read(const char *path, PathFacts *facts, Error *err) {
     *facts = (PathFacts){0};
-    while (*path) {
+    Reader reader = {facts};
+    for (bool inside = false; *path;) {
         char name[LONGEST_NAME + 1];
-        Reader reader = {facts, .err = err};
         path = next_name(path, name);
-        TRY(read_name(&reader, name, !*path) ||
+        reader = (Reader){facts, .is_file = !*path, reader.after_l, err};
+        TRY(read_name(&reader, name) ||
             FAIL_IN("the path is ambiguous, so give a pattern or a manifest"));
-        if (*path && !reader.told)
-            label_append(&facts->folders, name, strlen(name));
+        const char *unread = reader.told || reader.is_file ? reader.unread.text : name;
+        inside |= reader.told > 0;
+        label_append(&facts->folders, unread, strlen(unread));
+        if (inside)
+            label_append(&facts->inner, unread, strlen(unread));
     }
     return true;
 }
 
+/* An ambiguous name counts, so that it is refused rather than overlooked, and so does T4. */
 bool path_is_telling(const char *name) {
-    Reader reader = {&(PathFacts){0}, .err = &(Error){0}};
-    return read_name(&reader, name, false) && reader.told;
+    Reader reader = {&(PathFacts){0}, .after_l = true, .err = &(Error){0}};
+    return !read_name(&reader, name) || reader.told;
+}
+
+/* Finds the next number from `*at` on that looks like a parameter, whether or not it can be read.
+ */
+static bool next_suspect(const char *text, const char **at, Pair *pair) {
+    while (*(*at += strcspn(*at, DIGITS))) {
+        const Numeral number = pair->number = numeral_at(*at);
+        const char *last = *at - (*at > text && strchr("_-=", (*at)[-1])), *first = last;
+        while (first > text && isalpha((unsigned char)first[-1]))
+            first--;
+        *at = number.end;
+        if (!copy_key(pair, first, (size_t)(last - first)))
+            *pair->key = 0;
+        const bool in_date = first > text && is_digit(first[-1]) && IS(pair->key, "t"),
+                   serial = number.start > text && number.start[-1] == '.',
+                   decimal = number.has_point && !is_digit(number.start[1]) && !serial,
+                   extent = !*pair->key && **at && strchr("xc", **at) && is_digit((*at)[1]),
+                   after_extent = first > text && is_digit(first[-1]) && IS(pair->key, "x", "c"),
+                   lettered = *last == '_' && IS(pair->key, "b");
+        if ((decimal && !is_index_key(pair->key)) || extent || after_extent ||
+            (is_real_key(pair->key) && !lettered) || (is_size_key(pair->key) && !in_date))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the text has the pair's key, and only with other numbers. */
+static bool contradicts(const char *text, const Pair *pair) {
+    bool found = false;
+    Pair other;
+    for (const char *at = text; next_suspect(text, &at, &other);)
+        if (strcmp(other.key, pair->key) == 0) {
+            TRY(numeral_value(other.number, WHOLE) != numeral_value(pair->number, WHOLE));
+            found = true;
+        }
+    return found;
+}
+
+static bool has_contradicted(const char *text, const char *other) {
+    Pair pair;
+    const char *at = text;
+    for (size_t i = 0; i < MOST_SUSPECTS && next_suspect(text, &at, &pair); i++)
+        if (contradicts(other, &pair))
+            return true;
+    return false;
+}
+
+bool path_differs_in_parameter(const char *a, const char *b) {
+    return has_contradicted(a, b) || has_contradicted(b, a);
 }
 
 static bool matches_any(const char *name, const char *const *patterns) {

@@ -14,7 +14,8 @@ typedef struct {
     FoundParameters parameters;
     bool at_roberge_weiss; /* mu_i is pi / nt */
     Label stream;          /* empty unless the path names a chain */
-    Label folders;         /* those that give no parameter, which tell other chains apart */
+    Label folders;         /* their words that give no parameter, which tell other chains apart */
+    Label inner;           /* those of them from the first name on that gives anything */
     Label suffix;          /* what follows beta in a name such as 5.355_short.dat */
 } PathFacts;
 
@@ -23,6 +24,10 @@ bool path_read(const char *path, PathFacts *facts, Error *err) MUST_CHECK;
 
 /* Whether the name of one folder gives a parameter or a chain. */
 bool path_is_telling(const char *name);
+
+/* Whether two paths or labels differ in a number that looks like a parameter, as in l16 and l24,
+ * rather than like the index of a chain or a job. */
+bool path_differs_in_parameter(const char *a, const char *b);
 
 /* Why a file is no production data, such as a backup copy; NULL if it may be. The first `chosen`
  * bytes are the folder that the user chose, which is taken whatever its name, unless BaHaMAS made
@@ -38,7 +43,8 @@ bool pattern_match(const char *pattern, const char *path, PathFacts *facts, bool
 
 /* For the two files that read paths. */
 
-/* Digits, perhaps with a point, or a `p` in its place, between them. */
+/* Digits, perhaps with a point, or a `p` in its place, between them. A signed exponent may
+ * follow, and counts as a point. */
 typedef struct {
     const char *start, *end;
     bool has_point;

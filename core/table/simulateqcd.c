@@ -24,10 +24,8 @@ static void take_rhmc(Log *log, const char *line) {
     log_take(log, after_start(message, "Plaquette = "), LOG_PLAQUETTE, 1, 1);
     log_take(log, after_start(message, "Rectangle = "), LOG_RECTANGLE, 1, 1);
     log_take(log, after_start(message, "Polyakov Loop = "), LOG_LOOP_RE, 2, 1);
-    if (log_numbers(log, after_start(message, "CHI_UD = "), 1, &value))
-        log_add_estimate(log, 0, value);
-    if (log_numbers(log, after_start(message, "CHI_S = "), 1, &value))
-        log_add_estimate(log, 1, value);
+    log_take_estimate(log, after_start(message, "CHI_UD = "), 0);
+    log_take_estimate(log, after_start(message, "CHI_S = "), 1);
 }
 
 static void take_quenched(Log *log, const char *line) {

@@ -74,9 +74,11 @@ def test_an_exported_dataset_imports_as_it_was(latflow, server, name, tree, tmp_
     tables = []
     for dataset in (name, f"{name}2"):
         (ensemble,) = server.get(f"/v1/datasets/{dataset}")["ensembles"]
-        table = latflow("export", "ensemble", ensemble["id"], "observable=traj,plaq").stdout
+        table = latflow("export", "ensemble", ensemble["id"]).stdout
         tables.append((ensemble["parameters"], table))
-    assert tables[0] == tables[1] and tables[0][1].startswith("traj,plaq,chain\n6,")
+    assert tables[0] == tables[1] and re.match(r"traj,plaq,.*chain\n6,", tables[0][1])
+    again = json.loads(latflow("import", "out", "--dataset", name, "--json").stdout)
+    assert {file["outcome"] for file in again["files"]} == {"duplicate"}
 
 
 def test_a_job_is_submitted_watched_and_exported(latflow, server, at, tmp_path):

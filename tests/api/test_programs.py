@@ -263,6 +263,12 @@ PLAIN = "traj plaq\n1 0.5\n2 0.6\n"
         ),
         ("L12T4b1.60k13575/x", {"ns": 12, "nt": 4, "beta": 1.6, "kappa": 0.13575}, "0"),
         ("v1.2/m2/ns8_T4.40_h-0.001560.dat", {"ns": 8, "T": 4.4, "h": -0.00156}, "v1.2.m2"),
+        ("L16_T4_b5.5/x", {"ns": 16, "nt": 4, "beta": 5.5}, "0"),
+        ("top/b_5.5_16x4_new/s1/x", {"ns": 16, "nt": 4, "beta": 5.5}, "s1.new"),
+        ("b5.5run1/L16/T150/x", {"ns": 16, "beta": 5.5}, "run1.T150"),
+        ("m_0.01/k_0.13/mu_-0.1/x", {"am": 0.01, "kappa": 0.13, "mu": -0.1}, "0"),
+        ("beta=100/mass=1/mu=0/x", {"beta": 100, "am": 1, "mu": 0}, "0"),
+        ("mass=2.5e-3_ms1e-2/xi=1e1/x", {"am": 0.0025, "am_s": 0.01, "xi": 10}, "0"),
     ],
 )
 def test_names_give_parameters_and_streams(data, path, parameters, stream):
@@ -288,6 +294,11 @@ def test_a_log_gives_its_own_parameters_or_contradicts(data):
     "files, query, cause",
     [
         ({"b5.0/b5.1.dat": PLAIN}, {}, "beta is both 5 and 5.1"),
+        ({"beta_5_50/x": PLAIN}, {}, "'beta_5_50' may be one number or two"),
+        ({"beta5,5/x": PLAIN}, {}, "'beta5,5' may be one number or two"),
+        ({"b5.0/mass1/x": PLAIN}, {}, "may be 1 or 0.1"),
+        ({"a/b5.0/s1/x": PLAIN, "b/b5.0/s1/x": PLAIN}, {}, "different folders"),
+        ({"b5/a/x": PLAIN, "b5/c/x": PLAIN}, {"pattern": "b{beta}/*/x"}, "different folders"),
         ({"b5.0/x": PLAIN}, {"beta": 6}, "the path says 5"),
         ({"muiPiT/b5.0/x": PLAIN}, {}, "nt is not known"),
         ({"b5.0/x": PLAIN}, {"pattern": "b{beta"}, "cannot be read at '{beta'"),
@@ -295,13 +306,117 @@ def test_a_log_gives_its_own_parameters_or_contradicts(data):
         ({"b5.0/x": "1 2\n3 4\n"}, {}, "no header names these 2 columns"),
         ({"b5.0/x": npy([[1.0, 2]])}, {}, "name each with columns="),
         ({"b5.0/x": PLAIN, "b5.0/y": PLAIN.replace("0.", "0.1")}, {}, "{stream}"),
-        ({"b5.0/x": cl2qcd(ROWS), "b5.0/y": cl2qcd(measure(11, 14, 1))}, {}, "new `stream`"),
+        ({"b5.0/x": cl2qcd(ROWS), "b5.0/y": cl2qcd(measure(11, 14, 1))}, {}, "two chains"),
         ({"x": outputs.milc(ROWS) + "beta 6.6\n"}, {}, "several ensembles"),
         ({"b5.0/x": cl2qcd_pbp(ROWS), "b5.1/x": outputs.simulateqcd(ROWS)}, {}, "another dataset"),
     ],
 )
 def test_what_is_ambiguous_is_refused(data, files, query, cause):
     assert cause in data.refusal(files, **query)
+
+
+def chains(report):
+    return [[(c["stream"], c["rows"]) for c in e["chains"]] for e in report["ensembles"]]
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [
+        ("l16/x", "l24/x"),
+        ("Ls_8/x", "Ls_12/x"),
+        ("16c4/x", "16c6/x"),
+        ("m0.01new/x", "m0.02new/x"),
+        ("0.01/s1/x", "0.02/s2/x"),
+        ("out_l16", "out_l24"),
+    ],
+)
+def test_an_unread_parameter_pools_no_ensembles(data, first, second):
+    first = {f"b6.5/{first}": outputs.milc(ROWS)}
+    second = {f"b6.5/{second}": outputs.milc(measure(1, 9, 1))}
+    assert "looks like a parameter" in data.refusal({**first, **second})
+    if next(iter(first)).endswith("/x"):
+        data.add(first)
+        assert "looks like a parameter" in data.refusal(second)
+
+
+@pytest.mark.parametrize(
+    "form, labels",
+    [
+        ("l246f21b6500m01m05_{}/out", "ab"),
+        ("out_l246f21b6500m01m05_{}.1", "ab"),
+        ("b6.5_{}/out", ("run1", "run2")),
+        ("b6.5_{}/out", "12"),
+        ("b6.5/{}/out", ("2024-05-17T09", "2024-05-18T10")),
+    ],
+)
+def test_unread_words_keep_chains_apart(data, form, labels):
+    files = {form.format(label): outputs.milc(measure(1, 9, label)) for label in labels}
+    assert chains(data.add(files)) == [[(label, 9) for label in labels]]
+
+
+@pytest.mark.parametrize(
+    "write, start", [(outputs.grid, 41), (outputs.grid, 31), (outputs.milc, 41)]
+)
+def test_a_part_that_was_imported_alone_is_not_stored_twice(data, write, start):
+    first, second = write(measure(1, 40)), write(measure(start, 60, 1))
+    whole = {"runs/b6.5/out.1": first, "runs/b6.5/out.2": second}
+    data.add({"runs/b6.5/out.1": first})
+    (ensemble,) = data.add({"b6.5/out.2": second})["ensembles"]
+    detail = data.refusal(whole)
+    assert "stored twice" in detail
+    stream = detail.split("delete stream ")[1].split()[0]
+    reply = data.server.request("DELETE", f"/v1/ensembles/{ensemble['id']}", stream=stream)
+    assert reply.status < 300
+    for upload in (whole, whole, {"b6.5/out.2": second}):
+        assert [rows for _, rows in chains(data.add(upload))[0]] == [60]
+
+
+def test_of_two_restarts_from_one_checkpoint_the_later_wins(data):
+    runs = {"8": (1, 20, 0), "9": (21, 39, 1), "10": (21, 30, 2), "11": (31, 50, 2)}
+    logs = {f"b5.5/out.{job}": outputs.grid(measure(*run)) for job, run in runs.items()}
+    unordered = {path.replace("10", "new"): text for path, text in logs.items()}
+    assert "starts at the same trajectory" in data.refusal(unordered)
+    data.add(logs)
+    assert data.table() == expected([*measure(1, 20), *measure(21, 50, 2)], *COMMON)
+
+
+def test_a_first_job_that_died_early_is_superseded(data):
+    logs = {"b5.5/out.1": outputs.grid(measure(1, 8))}
+    data.add(logs)
+    report = data.add({**logs, "b5.5/out.2": outputs.grid(measure(1, 199, 1))})
+    assert report["rows_dropped"] == 8 and data.table() == expected(measure(1, 199, 1), *COMMON)
+
+
+@pytest.mark.parametrize(
+    "table", ["mean err\n0.5 0.01\n", "plaq\n0.5\n0.6\n", "t mem\n1 2\n2 nan\n"]
+)
+def test_a_summary_beside_a_programs_output_is_skipped(data, table):
+    report = data.add({"b6.5/a.txt": table, "b6.5/s1/out": outputs.milc(ROWS), "b6.5/s1/z": table})
+    assert [file["file"] for file in report["skipped"]] == ["b6.5/a.txt", "b6.5/s1/z"]
+    assert chains(report) == [[("s1", 4)]] and "beside a program's" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "line, form",
+    [
+        ("Plaquette: [ {} ] {}", ".15f"),
+        ("Trajectory no {}\nAverage plaquette = {}", ".6f"),
+        ("[MAIN][0]Trajectory #{}...\n[MAIN][0]Plaquette: {}", ".8e"),
+        ("INFO: MEASUREMENT: {}\nINFO: Plaquette = 0.5\nINFO: CHI_UD = {}", ".7e"),
+    ],
+)
+def test_a_number_cut_short_within_a_log_is_not_read(data, line, form):
+    numbers = [format(0.51 + traj / 1000, form) for traj in range(60)]
+    cut = {10 + 2 * length: length for length in range(1, len(numbers[0]))}
+    text = "".join(line.format(t, n[: cut.get(t)]) + "\n" for t, n in enumerate(numbers))
+    data.add(text, beta=5)
+    assert data.table()["traj"] == [t for t in range(60) if t not in cut]
+
+
+def test_numbers_without_their_trailing_zeros_are_whole(data):
+    values = np.random.default_rng(1).uniform(0.5, 0.6, 3000)
+    data.add("".join(f"Plaquette: [ {t} ] {v:.8g}\n" for t, v in enumerate(values)), beta=5)
+    assert len(data.table()["traj"]) == len(values)
 
 
 def test_the_chosen_folder_may_have_any_name(data):
