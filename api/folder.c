@@ -99,7 +99,7 @@ static bool is_output(const Folder *folder, Archive *archive) {
     Error *err = &(Error){0};
     Source *source;
     bool matches = true;
-    TRY(!archive->link && !path_exclusion(archive->path, strlen(folder->top)));
+    TRY(archive->size && !archive->link && !path_exclusion(archive->path, strlen(folder->top)));
     TRY(!query->pattern ||
         pattern_match(query->pattern, archive->path, &(PathFacts){0}, &matches, err));
     return matches && archive_file(archive, scratch, &source, err) &&

@@ -270,6 +270,23 @@ static void keep_paired(const Chain *side, const Table *paired, Notes *notes) {
     }
 }
 
+/* A table that only its path puts beside the chain's other files must not thin them out. */
+static bool check_thinning(const Chain *sides, size_t count, const Table *paired, Error *err) {
+    size_t most = 0;
+    for (size_t s = 0; s < count; s++)
+        most = max_size(most, sides[s].history.table.rows);
+    for (size_t s = 0; 2 * paired->rows < most && s < count; s++) {
+        const Piece *piece = sides[s].pieces[0];
+        if (piece->from_path && piece->reader == &text_reader && sides[s].history.table.rows < most)
+            return FAIL(ERROR_INVALID,
+                        "joining this on the trajectory number would leave %zu of the %zu rows of "
+                        "stream %s; leave it out, or list it in a manifest if that is meant",
+                        paired->rows, most, piece->stream) ||
+                   piece_fail(piece, err);
+    }
+    return true;
+}
+
 Chain chain_begin(Piece **pieces, size_t count) {
     Chain chain = {pieces, 1, .cut = {pieces[0]->discard, NAN}};
     while (pieces[0]->stream && chain.count < count &&
@@ -304,6 +321,7 @@ bool chain_gather(Db *db, Chain *chain, Arena *arena, Notes *notes, Error *err) 
                         side->pieces[0]->stream) ||
                    piece_fail(side->pieces[0], err);
     }
+    TRY(check_thinning(sides, count, table, err));
     for (size_t s = 0; count > 1 && s < count; s++)
         keep_paired(&sides[s], table, notes);
     return true;

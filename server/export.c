@@ -1,11 +1,15 @@
 /* `latflow samples` and `latflow export`: tables and files from the server. */
 #include <errno.h>
+#include <fcntl.h>
+#include <float.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "api/table_reply.h"
 #include "core/table/manifest.h"
+#include "core/table/npy.h"
 #include "server/client.h"
 #include "server/terminal.h"
 
@@ -58,21 +62,65 @@ static bool samples(const char *model, const void *bound, Error *err) {
     return fetch(path, given->more, given->output, err);
 }
 
-/* A history ends in the column `chain`, which is no measurement. The file is rewritten in place. */
-static bool drop_last_column(const char *file, Error *err) {
-    FILE *in = fopen(file, "re"), *out = in ? fopen(file, "r+e") : NULL;
-    char *line = NULL;
-    bool done = out;
-    for (size_t size = 0; done && getline(&line, &size, in) > 0;) {
-        const char *comma = strrchr(line, ',');
-        done = fprintf(out, "%.*s\n", comma ? (int)(comma - line) : 0, line) > 0;
+/* With the fewest digits, from 15 on, that read back as the same number. */
+static void write_exactly(FILE *out, double value, char ending) {
+    char text[32];
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++)
+        if (snprintf(text, sizeof text, "%.*g", digits, value) > 0 && strtod(text, NULL) == value)
+            break;
+    fprintf(out, "%s%c", text, ending);
+}
+
+/* A history ends in the column `chain`, which is no measurement. */
+static bool write_history(Bytes content, const char *header, FILE *out, Error *err) {
+    NpyArray array;
+    size_t columns = 1;
+    for (const char *c = header; *c; c++)
+        columns += *c == ',';
+    TRY(npy_parse(content, &array, err));
+    if (array.columns != columns + 1)
+        return FAIL(ERROR_INVALID, "the server sent other columns than %.200s", header);
+    fprintf(out, "%s\n", header);
+    for (size_t row = 0; row < array.rows; row++)
+        for (size_t c = 0; c < columns; c++) {
+            double value;
+            TRY(npy_column(&array, c, row, 1, &value, err));
+            write_exactly(out, value, c + 1 < columns ? ',' : '\n');
+        }
+    return true;
+}
+
+/* Replaces a downloaded .npy file by CSV. The server's own CSV is rounded, and would not be
+ * recognised as the rows that it came from. */
+static bool convert_history(const char *file, const char *header, Error *err) {
+    const int in = open(file, O_RDONLY | O_CLOEXEC);
+    const size_t size = in < 0 ? 0 : (size_t)lseek(in, 0, SEEK_END);
+    void *data = in < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, in, 0);
+    FILE *out = data != MAP_FAILED && unlink(file) == 0 ? fopen(file, "wxe") : NULL;
+    const bool converted = !out || write_history((Bytes){data, size}, header, out, err),
+               whole = out && !ferror(out), closed = out && fclose(out) == 0;
+    const bool done =
+        converted && ((whole && closed) || FAIL(ERROR_INVALID, "%s: %s", file, strerror(errno)));
+    if (data != MAP_FAILED)
+        munmap(data, size);
+    if (in >= 0)
+        close(in);
+    return done;
+}
+
+/* The columns that the user chose, or else the stream's. */
+static const char *header_of(const json_t *chain, Names settings, Arena *arena, Error *err) {
+    static const char key[] = "observable=";
+    for (size_t i = 0; i < settings.count; i++)
+        if (strncmp(settings.values[i], key, strlen(key)) == 0)
+            return settings.values[i] + strlen(key);
+    const json_t *columns = json_object_get(chain, "columns");
+    Buffer *header = buffer_new(arena, err);
+    for (size_t c = 0; header && c < json_array_size(columns); c++) {
+        const char *name = json_string_value(json_array_get(columns, c));
+        buffer_print(header, "%s%s", c ? "," : "", name ? name : "");
     }
-    done = done && !ferror(in) && fflush(out) == 0 && ftruncate(fileno(out), ftello(out)) == 0;
-    free(line);
-    if (in)
-        fclose(in);
-    return (out && fclose(out) == 0 && done) ||
-           FAIL(ERROR_INVALID, "%s: %s", file, strerror(errno));
+    return !header || !buffer_check(header, err) ? NULL : header->size ? header->data : "";
 }
 
 /* Names come from the server, and are checked before they stand in a path or a spreadsheet. */
@@ -84,11 +132,12 @@ static bool export_stream(const Client *client, const char *folder, Names settin
                *stream = text_of(chain, "stream"), *name;
     const bool is_first = !manifest->size;
     json_t *parameters = json_object_get(ensemble, "parameters"), *value;
-    Buffer *path = CHECKED(path_of("ensembles", id, "/history?format=csv&all=true", scratch, err));
+    Buffer *path = CHECKED(path_of("ensembles", id, "/history?format=npy&all=true", scratch, err));
     path_add_key(path, "stream", stream);
     const char *file = PRINT(scratch, "%s/%s_%s.csv", folder, id, stream);
     TRY(check_plain_name("the stream", stream, err) && path_add_settings(path, settings, err) &&
-        client_download(client, path->data, file, err) && drop_last_column(file, err));
+        client_download(client, path->data, file, err) &&
+        convert_history(file, CHECKED(header_of(chain, settings, scratch, err)), err));
     if (is_first) {
         buffer_print(manifest, "file,stream,discard");
         json_object_foreach(parameters, name, value) {

@@ -1,5 +1,6 @@
 /* CL2QCD's output: the file of gauge observables, in both its layouts, and the condensate's. */
 #include "core/table/glimpse.h"
+#include "core/table/last_number.h"
 #include "core/table/number.h"
 
 /* The first eight columns are the same in both layouts. */
@@ -57,6 +58,7 @@ typedef struct {
     Line line;
     size_t damaged_line; /* the line before, if it was; else 0 */
     double values[2 * MAX_COLUMNS];
+    LogStyle style; /* of the last column */
 } Rows;
 
 static const char *skip_blanks(const char *at) {
@@ -75,7 +77,9 @@ static size_t split_line(Rows *rows) {
         if (!end || (*end && *end != ' ' && *end != '\t')) {
             rows->values[count] = NAN;
             end = at + strcspn(at, " \t");
-        }
+        } else if (count + 1 == rows->width && isfinite(rows->values[count]) &&
+                   log_style_is_cut(&rows->style, at) && !*end)
+            break;
         at = skip_blanks(end);
     }
     return count;

@@ -22,7 +22,7 @@ typedef struct {
 static Spelling spelling_of(const char *number) {
     const char *digits = number + strspn(number, "+-");
     const size_t integer = strspn(digits, DIGITS), mantissa = strspn(digits, DIGITS ".,");
-    return (Spelling){integer, mantissa - integer, strlen(digits + mantissa),
+    return (Spelling){integer, mantissa - integer, strcspn(digits + mantissa, " \t"),
                       integer == 1 && *digits != '0'};
 }
 
@@ -97,7 +97,7 @@ bool log_style_is_cut(LogStyle *style, const char *number) {
     const size_t length = last.exponent ? last.exponent : last.fraction;
     *shortest = is_first ? length : min_size(*shortest, length);
     style->numbers++;
-    style->padded |= last.fraction > 2 && number[strlen(number) - last.exponent - 1] == '0';
+    style->padded |= last.fraction > 2 && number[strcspn(number, " \t") - last.exponent - 1] == '0';
     style->after_cut = false;
     return false;
 }

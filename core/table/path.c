@@ -271,7 +271,7 @@ static bool read_pair(Reader *reader, const Word *word, const Pair *pair, size_t
 }
 
 /* 24x6; or 24^3x6 and 24x24x24x6, which may have the time first. */
-static bool read_lattice(Reader *reader, const char *text) {
+static bool read_lattice(Reader *reader, const char *text, const char **end) {
     double extent[4];
     size_t count = 0;
     for (bool more = true; more && count < 4; text += more) {
@@ -284,6 +284,7 @@ static bool read_lattice(Reader *reader, const char *text) {
         text = number.end + (cubed ? 2 : 0);
         more = *text == 'x';
     }
+    *end = text;
     if (count == 2 && !isalnum((unsigned char)*text) && extent[0] >= 4 &&
         extent[1] <= 2 * extent[0])
         return tell(reader, "ns", extent[0]) && tell(reader, "nt", extent[1]);
@@ -330,8 +331,11 @@ static const char *read_word(Reader *reader, const char *text) {
     }
     if (is_word(text, "hot") || is_word(text, "cold"))
         tell_stream(reader, text, text + letters_at(text));
-    if (!read_lattice(reader, text))
+    const char *after_lattice = NULL;
+    if (!read_lattice(reader, text, &after_lattice))
         return NULL;
+    if (reader->told > told && after_lattice && letters_at(after_lattice))
+        return read_word(reader, after_lattice);
     if (reader->told == told && !is_word(text, "continueWithNewChain"))
         leave_unread(reader, text, end);
     return end;

@@ -81,6 +81,14 @@ def test_an_exported_dataset_imports_as_it_was(latflow, server, name, tree, tmp_
     assert {file["outcome"] for file in again["files"]} == {"duplicate"}
 
 
+def test_an_export_keeps_every_digit_of_the_chosen_columns(latflow, name, tmp_path):
+    (tmp_path / "b5.5.dat").write_text("traj plaq x\n1 0.30000000000000004 7\n2 0.1 8\n")
+    latflow("import", "b5.5.dat", "--dataset", name)
+    latflow("export", "dataset", name, "observable=traj,plaq", "--output", "out")
+    (file,) = (tmp_path / "out").glob("*_*.csv")
+    assert file.read_text() == "traj,plaq\n1,0.30000000000000004\n2,0.1\n"
+
+
 def test_a_job_is_submitted_watched_and_exported(latflow, server, at, tmp_path):
     grid = [f"grid.beta={at['beta']}:{at['beta'] + 0.001}:3", "grid.am=0.07", "grid.ns=[8]"]
     job = int(

@@ -263,6 +263,7 @@ PLAIN = "traj plaq\n1 0.5\n2 0.6\n"
         ),
         ("L12T4b1.60k13575/x", {"ns": 12, "nt": 4, "beta": 1.6, "kappa": 0.13575}, "0"),
         ("v1.2/m2/ns8_T4.40_h-0.001560.dat", {"ns": 8, "T": 4.4, "h": -0.00156}, "v1.2.m2"),
+        ("48x24x24x24b6.5mF-0.7/x", {"ns": 24, "nt": 48, "beta": 6.5, "mF": -0.7}, "0"),
         ("L16_T4_b5.5/x", {"ns": 16, "nt": 4, "beta": 5.5}, "0"),
         ("top/b_5.5_16x4_new/s1/x", {"ns": 16, "nt": 4, "beta": 5.5}, "s1.new"),
         ("b5.5run1/L16/T150/x", {"ns": 16, "beta": 5.5}, "run1.T150"),
@@ -294,6 +295,7 @@ def test_a_log_gives_its_own_parameters_or_contradicts(data):
     "files, query, cause",
     [
         ({"b5.0/b5.1.dat": PLAIN}, {}, "beta is both 5 and 5.1"),
+        ({"b5.0/x": cl2qcd(ROWS), "b5.0/flow": "traj t0\n12 1.5\n"}, {}, "leave 1 of the 4 rows"),
         ({"beta_5_50/x": PLAIN}, {}, "'beta_5_50' may be one number or two"),
         ({"beta5,5/x": PLAIN}, {}, "'beta5,5' may be one number or two"),
         ({"b5.0/mass1/x": PLAIN}, {}, "may be 1 or 0.1"),
@@ -411,6 +413,11 @@ def test_a_number_cut_short_within_a_log_is_not_read(data, line, form):
     text = "".join(line.format(t, n[: cut.get(t)]) + "\n" for t, n in enumerate(numbers))
     data.add(text, beta=5)
     assert data.table()["traj"] == [t for t in range(60) if t not in cut]
+
+
+def test_a_condensates_last_estimate_cut_short_is_not_read(data):
+    data.add(cl2qcd_pbp(measure(1, 30))[:-12] + "\n" + cl2qcd_pbp(measure(31, 33)), beta=5)
+    assert data.table() == expected([*measure(1, 29), *measure(31, 33)], "traj", *FOUR)
 
 
 def test_numbers_without_their_trailing_zeros_are_whole(data):
