@@ -5,6 +5,7 @@
 #include "core/table/number.h"
 
 enum { MOST_ESTIMATES = (MAX_COLUMNS - LOG_QUANTITIES) / LOG_QUARKS };
+enum { NO_STYLE = LOG_QUANTITIES + LOG_QUARKS };
 
 const char *after_start(const char *text, const char *words) {
     const size_t length = strlen(words);
@@ -65,9 +66,8 @@ void log_add_estimate(Log *log, size_t quark, double value) {
     buffer_append(log->estimates[quark], &value, sizeof value);
 }
 
-/* `style` may be NULL. */
-static bool read_numbers(Log *log, const char *text, LogStyle *style, size_t count,
-                         double *values) {
+/* `style` is a position in the log's styles, or NO_STYLE. */
+static bool read_numbers(Log *log, const char *text, size_t style, size_t count, double *values) {
     for (size_t i = 0; text && i < count; i++) {
         const char *start = text + strspn(text, " \t,()[]");
         text = number_read(start, &values[i]);
@@ -81,7 +81,8 @@ static bool read_numbers(Log *log, const char *text, LogStyle *style, size_t cou
                       (int)min_size((size_t)(text - start), 40), start);
             return false;
         }
-        if (style && !*text && i + 1 == count && log_style_is_cut(style, start)) {
+        if (style != NO_STYLE && !*text && i + 1 == count &&
+            log_style_is_cut(&log->styles[style], start)) {
             notes_add(log->reading->notes, "line %zu is cut short, and was passed over", log->line);
             return false;
         }
@@ -90,16 +91,16 @@ static bool read_numbers(Log *log, const char *text, LogStyle *style, size_t cou
 }
 
 bool log_numbers(Log *log, const char *text, size_t count, double *values) {
-    return read_numbers(log, text, NULL, count, values);
+    return read_numbers(log, text, NO_STYLE, count, values);
 }
 
 bool log_measured(Log *log, const char *text, LogQuantity quantity, size_t count, double *values) {
-    return read_numbers(log, text, &log->styles[quantity], count, values);
+    return read_numbers(log, text, quantity, count, values);
 }
 
 void log_take_estimate(Log *log, const char *text, size_t quark) {
     double value;
-    if (read_numbers(log, text, &log->styles[LOG_QUANTITIES + quark], 1, &value))
+    if (read_numbers(log, text, LOG_QUANTITIES + quark, 1, &value))
         log_add_estimate(log, quark, value);
 }
 
