@@ -6,9 +6,17 @@
 
 enum { LARGEST_JSON_BODY = 1 << 20 };
 
-const Route *const all_routes[] = {service_routes,  token_routes, dataset_routes,  upload_routes,
-                                   ensemble_routes, job_routes,   job_file_routes, model_routes,
-                                   query_routes,    NULL};
+const Route *const all_routes[] = {service_routes,
+                                   token_routes,
+                                   monitoring_routes,
+                                   dataset_routes,
+                                   upload_routes,
+                                   ensemble_routes,
+                                   job_routes,
+                                   job_file_routes,
+                                   model_routes,
+                                   query_routes,
+                                   NULL};
 
 const Param page_fields[] = {
     {PARAM(Page, cursor, PARAM_SIZE), "The `next` of the page before.", 0, 9e15},
@@ -73,6 +81,7 @@ void api_refuse(Call *call, const Error *problem) {
         [ERROR_DISK_FULL] = {507, "Insufficient Storage"},
     };
     const unsigned status = meanings[problem->kind].status;
+    call->problem = *problem;
     call->response = (Response){status, .header_count = problem->kind == ERROR_WRONG_METHOD,
                                 .headers = {call->response.headers[0]}};
     if (problem->kind == ERROR_UNAUTHORISED)

@@ -10,7 +10,8 @@ typedef struct {
 
 typedef struct {
     const char *method, *path;
-    const char *authorization, *last_event_id; /* headers, or NULL */
+    const char *authorization, *last_event_id, *idempotency_key; /* headers, or NULL */
+    const char *address;                                         /* the client's */
     size_t query_count;
     const Pair *query;
     bool (*client_has_left)(void *connection);
@@ -48,6 +49,7 @@ typedef struct {
     struct json_t *json;       /* a JSON body */
     Bytes body;
     Response response;
+    Error problem; /* of a refused call */
 } Call;
 
 /* Checks everything that comes before the body, and tells how large that may be. */

@@ -11,7 +11,7 @@ typedef struct Job {
     Service *service;
     Arena *arena; /* lasts until the job is stored */
     Mapper *mapper;
-    int64_t id;
+    int64_t id, priority;
     uint64_t seed;
     json_t *spec;
 
@@ -26,6 +26,12 @@ typedef struct Job {
 } Job;
 
 typedef struct {
+    double bytes;          /* that the job's own thread holds, with its tasks' inputs and outputs */
+    double bytes_per_task; /* under way */
+    size_t tasks;
+} MemoryNeed;
+
+typedef struct {
     Alternative choice;
     /* Optional, at submission: fills defaults that depend on what is stored, before the spec is
      * checked. */
@@ -35,6 +41,8 @@ typedef struct {
     /* Straight-line code that computes through `job->mapper`. After a restart it runs again from
      * the top, so it stores nothing itself. */
     bool (*run)(Job *job, const void *parameters, Error *err);
+    /* Optional, after `check`, for a kind whose memory follows its input. */
+    bool (*estimate_memory)(Service *service, const void *parameters, MemoryNeed *need, Error *err);
 } JobKind;
 
 extern const JobKind train_job, interpolate_job, validate_job, tune_job, transition_job,
@@ -43,8 +51,17 @@ extern const JobKind train_job, interpolate_job, validate_job, tune_job, transit
 /* The table of a whole job request. */
 extern const Param job_fields[];
 
-/* Checks and completes a spec. */
+/* Checks and completes a spec. Its `name`, if it has one, is the model that it stores. `memory_mb`
+ * is what it would take in this process, or 0 if its kind has no estimate. */
 bool job_check(Service *service, json_t *spec, Error *err) MUST_CHECK;
+bool job_check_and_size(Service *service, json_t *spec, int64_t *memory_mb, Error *err) MUST_CHECK;
+
+/* Checks only what does not depend on stored things, and leaves the spec as it is. */
+bool job_check_form(Service *service, const json_t *spec, Error *err) MUST_CHECK;
+
+static inline bool job_is_on_cluster(const json_t *checked_spec) {
+    return json_object_get(checked_spec, "slurm");
+}
 
 /* The kind's parameters from a complete spec. They point into it and the arena. */
 bool job_parameters(json_t *spec, Arena *arena, const void **parameters, Error *err) MUST_CHECK;
@@ -53,9 +70,6 @@ bool job_seed(json_t *spec, uint64_t *seed, Error *err) MUST_CHECK;
 /* Runs a list of specs as child jobs, and gives their rows in order. Until they have all ended it
  * fails with ERROR_INTERRUPTED, which `run` passes on; `run` is then called again from the top. */
 bool job_run_children(Job *job, json_t *specs, JobRow **children, Error *err) MUST_CHECK;
-
-/* Checks and completes the spec, and commits the job to the queue. */
-bool job_submit(Service *service, json_t *spec, int64_t *id, Error *err) MUST_CHECK;
 
 /* Runs a claimed job and stores how it ended. An interrupted job stays as it is. */
 void job_execute(Service *service, int64_t id, Mapper *mapper);

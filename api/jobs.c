@@ -1,7 +1,7 @@
 /* Submitting, watching and cancelling jobs. */
 #include <stdlib.h>
 
-#include "api/job.h"
+#include "api/submission.h"
 #include "api/table_reply.h"
 #include "db/jobs.h"
 
@@ -9,14 +9,16 @@ enum { HEARTBEAT_SECONDS = 10, HANG_UP_CHECK_SECONDS = 1, METRICS_PER_EVENT_BATC
 
 static json_t *describe_job(const void *job) {
     const JobRow *row = job;
-    return json_pack("{s:I, s:s, s:s, s:f, s:o, s:o, s:o, s:f, s:s?, s:s, s:s?, s:s?, s:o, s:s}",
-                     "id", (json_int_t)row->id, "kind", row->kind, "state", row->state, "progress",
-                     row->progress, "spec", json_loads(row->spec, 0, NULL), "result",
-                     row->result ? json_loads(row->result, 0, NULL) : json_null(), "error",
-                     row->error ? json_message(row->error) : json_null(), "cpu_seconds",
-                     row->cpu_seconds, "build", row->build, "created", row->created, "started",
-                     row->started, "finished", row->finished, "parent",
-                     row->parent ? json_integer(row->parent) : json_null(), "owner", row->owner);
+    return json_pack(
+        "{s:I, s:s, s:s, s:f, s:o, s:o, s:o, s:f, s:s?, s:s, s:s?, s:s?, s:o, s:s, s:I, s:o, s:o}",
+        "id", (json_int_t)row->id, "kind", row->kind, "state", row->state, "progress",
+        row->progress, "spec", json_loads(row->spec, 0, NULL), "result",
+        row->result ? json_loads(row->result, 0, NULL) : json_null(), "error",
+        row->error ? json_message(row->error) : json_null(), "cpu_seconds", row->cpu_seconds,
+        "build", row->build, "created", row->created, "started", row->started, "finished",
+        row->finished, "parent", row->parent ? json_integer(row->parent) : json_null(), "owner",
+        row->owner, "priority", (json_int_t)row->priority, "after", json_loads(row->after, 0, NULL),
+        "memory_mb", row->memory_mb ? json_integer(row->memory_mb) : json_null());
 }
 
 static json_t *describe_metric(const void *metric) {
@@ -32,12 +34,13 @@ static bool is_wanted(const Call *call) {
 }
 
 /* As `service_wait`, but also false once the client has hung up. */
-static bool await_change(const Call *call, uint64_t changes_seen, double deadline) {
+static bool await_change(const Call *call, News news, uint64_t changes_seen, double deadline) {
     for (;;) {
         const double now = clock_seconds(CLOCK_MONOTONIC);
         if (now >= deadline || !is_wanted(call))
             return false;
-        if (service_wait(call->service, changes_seen, fmin(deadline, now + HANG_UP_CHECK_SECONDS)))
+        if (service_wait(call->service, news, changes_seen,
+                         fmin(deadline, now + HANG_UP_CHECK_SECONDS)))
             return true;
     }
 }
@@ -46,13 +49,13 @@ static bool await_change(const Call *call, uint64_t changes_seen, double deadlin
 static bool await_job(Call *call, int64_t id, double seconds, JobRow **row, Error *err) {
     const double deadline = clock_seconds(CLOCK_MONOTONIC) + seconds;
     for (bool waiting = seconds > 0; waiting;) {
-        const uint64_t changes = service_changes(call->service);
+        const uint64_t changes = service_changes(call->service, NEWS_OF_QUEUE);
         {
             SCRATCH(scratch);
             TRY(job_find(READ_IN_TURN(call->service, scratch), id, scratch, row, err));
             waiting = !job_has_ended(*row);
         }
-        waiting = waiting && await_change(call, changes, deadline);
+        waiting = waiting && await_change(call, NEWS_OF_QUEUE, changes, deadline);
     }
     SCRATCH(scratch);
     return job_find(READ_IN_TURN(call->service, scratch), id, call->arena, row, err);
@@ -71,7 +74,7 @@ static const Param job_query[] = {WAIT_PARAM, FORMAT_PARAM(JobQuery), {0}};
 static bool submit_in_turn(const Call *call, int64_t *id, Error *err) {
     SCRATCH(scratch);
     return service_take_submitting_turn(call->service, scratch, err) &&
-           job_submit(call->service, call->json, id, err);
+           job_submit(call->service, call->json, call->request.idempotency_key, id, err);
 }
 
 static bool submit_job(Call *call, Error *err) {
@@ -186,6 +189,16 @@ static bool cancel_job(Call *call, Error *err) {
     return reply_json(call, describe_job(row), err);
 }
 
+static bool delete_job(Call *call, Error *err) {
+    SCRATCH(scratch);
+    int64_t id;
+    JobRow *row;
+    TRY(target_id(call, "job", &id, err));
+    Transaction *tx = BEGIN(call->service->db, DB_WRITE, scratch);
+    return job_find(tx, id, scratch, &row, err) && job_delete(tx, row, err) && db_commit(tx, err) &&
+           db_shrink(call->service->db, err);
+}
+
 static const Param metrics_query[] = {
     {PARAM_GROUP(ListQuery, page, page_fields)},
     {PARAM(ListQuery, task, PARAM_REAL), "Only this task's; 0 is a model's central fit.", 0, 1e9,
@@ -251,11 +264,11 @@ static bool produce_events(void *state, Buffer *out, bool *done, Error *err) {
     Watch *watch = state;
     const double heartbeat = clock_seconds(CLOCK_MONOTONIC) + HEARTBEAT_SECONDS;
     for (;;) {
-        const uint64_t changes = service_changes(watch->call->service);
+        const uint64_t changes = service_changes(watch->call->service, NEWS_OF_JOBS);
         TRY(write_news(watch, out, done, err));
         if (out->size)
             return true;
-        if (!await_change(watch->call, changes, heartbeat))
+        if (!await_change(watch->call, NEWS_OF_JOBS, changes, heartbeat))
             break;
     }
     *done = !is_wanted(watch->call);
@@ -278,7 +291,8 @@ const Route job_routes[] = {
     {"POST",
      "/v1/jobs",
      submit_job,
-     "Queue a job. It is on disk before the reply.",
+     "Queue a job. It is on disk before the reply. With the header Idempotency-Key, sending it "
+     "again gives the same job.",
      SHAPE(submit_query, JobQuery),
      {job_fields},
      BODY_JSON,
@@ -288,6 +302,9 @@ const Route job_routes[] = {
      SHAPE(list_query, ListQuery)},
     {"GET", "/v1/jobs/{id}", get_job, "A job; or as CSV or NumPy, its result's points.",
      SHAPE(job_query, JobQuery), .waits = true},
+    {"DELETE", "/v1/jobs/{id}", delete_job,
+     "Delete a job that has ended, with its children and files. Its models and datasets stay.",
+     .status = 204},
     {"POST", "/v1/jobs/{id}/cancel", cancel_job, "Cancel a queued or running job."},
     {"GET", "/v1/jobs/{id}/metrics", get_metrics, "The points of a job's curves.",
      SHAPE(metrics_query, ListQuery)},

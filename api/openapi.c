@@ -4,6 +4,7 @@
 
 #include "api/access.h"
 #include "api/job.h"
+#include "api/reply_schemas.h"
 
 static json_t *object_schema(const Param *table);
 
@@ -162,9 +163,17 @@ static json_t *describe_route(const Route *route) {
     if (route->body == BODY_FILE)
         json_object_set_new(content, "application/octet-stream", json_object());
     json_t *operation =
-        json_pack("{s:s, s:o, s:{s:{s:s}, s:{s:s}}}", "summary", route->summary, "parameters",
-                  describe_parameters(route), "responses", status, "description", "Success.", "4XX",
-                  "$ref", "#/components/responses/Problem");
+        json_pack("{s:s, s:o, s:{s:{s:s, s:o*}, s:{s:s}}}", "summary", route->summary, "parameters",
+                  describe_parameters(route), "responses", status, "description", "Success.",
+                  "content", route->status == 204 ? NULL : reply_content(route), "4XX", "$ref",
+                  "#/components/responses/Problem");
+    if (route->fields.table == job_fields)
+        json_array_append_new(json_object_get(operation, "parameters"),
+                              json_pack("{s:s, s:s, s:{s:s}}", "name", "Idempotency-Key", "in",
+                                        "header", "schema", "type", "string"));
+    if (strcmp(route->method, "PUT") == 0 && !route->status) /* 201 if it creates the thing */
+        json_object_set(json_object_get(operation, "responses"), "201",
+                        json_object_get(json_object_get(operation, "responses"), status));
     if (json_object_size(content))
         json_object_set_new(operation, "requestBody", json_pack("{s:O}", "content", content));
     if (route->is_public)
@@ -197,6 +206,7 @@ static bool get_openapi(Call *call, Error *err) {
                 SET(paths, route->path, json_object());
             SET(json_object_get(paths, route->path), method, describe_route(route));
         }
+    SET(json_object_get(document, "components"), "schemas", named_schemas());
     return reply_json(call, json_incref(document), err);
 }
 

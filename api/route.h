@@ -33,8 +33,9 @@ typedef struct Route {
     bool for_admins;
 } Route;
 
-extern const Route service_routes[], token_routes[], dataset_routes[], upload_routes[],
-    ensemble_routes[], job_routes[], job_file_routes[], model_routes[], query_routes[];
+extern const Route service_routes[], token_routes[], monitoring_routes[], dataset_routes[],
+    upload_routes[], ensemble_routes[], job_routes[], job_file_routes[], model_routes[],
+    query_routes[];
 extern const Route *const all_routes[]; /* ended by NULL */
 
 /* Takes the reference to `value`. */

@@ -28,35 +28,42 @@ static void clear_cache(void *cache) {
 bool service_open(Service *service, const char *database, size_t heavy_turns, size_t largest_upload,
                   Arena *arena, Error *err) {
     *service = (Service){.largest_upload = largest_upload,
+                         .started = clock_seconds(CLOCK_REALTIME),
                          .models.lock = PTHREAD_MUTEX_INITIALIZER,
                          .changing_data = PTHREAD_MUTEX_INITIALIZER,
                          .lock = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&service->heavy, 0, (unsigned)heavy_turns);
     sem_init(&service->reading, 0, READING_TURNS);
     sem_init(&service->submitting, 0, SUBMITTING_TURNS);
-    condition_init(&service->changed);
+    for (News news = 0; news < KINDS_OF_NEWS; news++)
+        condition_init(&service->changed[news]);
     return db_open(database, arena, &service->db, err) &&
            arena_defer(arena, clear_cache, &service->models, err);
 }
 
-static void announce(Service *service, bool closing) {
+static void announce(Service *service, News first, bool closing) {
     pthread_mutex_lock(&service->lock);
-    service->changes++;
     service->closing |= closing;
-    pthread_cond_broadcast(&service->changed);
+    for (News news = first; news < KINDS_OF_NEWS; news++) {
+        service->changes[news]++;
+        pthread_cond_broadcast(&service->changed[news]);
+    }
     pthread_mutex_unlock(&service->lock);
 }
 
 void service_announce(Service *service) {
-    announce(service, false);
+    announce(service, NEWS_OF_QUEUE, false);
+}
+void service_announce_progress(Service *service) {
+    announce(service, NEWS_OF_JOBS, false);
 }
 void service_begin_closing(Service *service) {
-    announce(service, true);
+    announce(service, NEWS_OF_QUEUE, true);
 }
 
-uint64_t service_changes(Service *service) {
+uint64_t service_changes(Service *service, News news) {
     pthread_mutex_lock(&service->lock);
-    const uint64_t changes = service->changes;
+    const uint64_t changes = service->changes[news];
     pthread_mutex_unlock(&service->lock);
     return changes;
 }
@@ -68,12 +75,13 @@ bool service_is_closing(Service *service) {
     return closing;
 }
 
-bool service_wait(Service *service, uint64_t changes_seen, double deadline) {
+bool service_wait(Service *service, News news, uint64_t changes_seen, double deadline) {
     const struct timespec moment = clock_moment(deadline);
     pthread_mutex_lock(&service->lock);
     bool in_time = clock_seconds(CLOCK_MONOTONIC) < deadline;
-    while (in_time && !service->closing && service->changes == changes_seen)
-        in_time = pthread_cond_timedwait(&service->changed, &service->lock, &moment) != ETIMEDOUT;
+    while (in_time && !service->closing && service->changes[news] == changes_seen)
+        in_time =
+            pthread_cond_timedwait(&service->changed[news], &service->lock, &moment) != ETIMEDOUT;
     in_time &= !service->closing;
     pthread_mutex_unlock(&service->lock);
     return in_time;

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 
 #include "api/cluster.h"
 #include "api/model_cache.h"
@@ -12,12 +13,28 @@
 enum { READING_TURNS = 16, SUBMITTING_TURNS = 4 };
 
 typedef struct {
+    size_t workers, max_memory_mb;
     size_t quota_jobs, quota_storage_mb; /* per member; 0 is no limit on storage */
 } Limits;
+
+enum { LATENCY_BUCKETS = 8 };
+
+typedef struct {
+    atomic_size_t connections, replies[6]; /* by the status's first digit */
+    atomic_size_t latencies[LATENCY_BUCKETS], microseconds;
+} Traffic;
+
+typedef enum {
+    NEWS_OF_QUEUE, /* a job was added, started or ended */
+    NEWS_OF_JOBS,  /* that, or one made progress */
+    KINDS_OF_NEWS,
+} News;
 
 typedef struct {
     Db *db;
     Limits limits;
+    Traffic traffic;
+    double started;        /* since the epoch */
     size_t largest_upload; /* bytes */
     Cluster cluster;
     ModelCache models;
@@ -27,8 +44,8 @@ typedef struct {
     sem_t reading, submitting;
 
     pthread_mutex_t lock; /* of the rest */
-    pthread_cond_t changed;
-    uint64_t changes;
+    pthread_cond_t changed[KINDS_OF_NEWS];
+    uint64_t changes[KINDS_OF_NEWS];
     bool closing;
 } Service;
 
@@ -39,10 +56,11 @@ bool service_open(Service *service, const char *database, size_t heavy_turns, si
 /* Whoever commits a change to a job announces it. A watcher takes the count, reads the database,
  * and then waits for the count to move on. */
 void service_announce(Service *service);
-uint64_t service_changes(Service *service);
+void service_announce_progress(Service *service);
+uint64_t service_changes(Service *service, News news);
 
 /* False once the deadline, from `clock_seconds`, has passed, or the service is closing. */
-bool service_wait(Service *service, uint64_t changes_seen, double deadline);
+bool service_wait(Service *service, News news, uint64_t changes_seen, double deadline);
 
 /* Ends all waits, now and later. */
 void service_begin_closing(Service *service);

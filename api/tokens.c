@@ -1,4 +1,5 @@
 /* Issuing, listing and revoking tokens. */
+#include "api/log.h"
 #include "api/route.h"
 #include "db/owners.h"
 
@@ -37,6 +38,8 @@ static bool post_token(Call *call, Error *err) {
     TokenRow *row;
     TRY(token_issue(tx, wanted->name, wanted->role, wanted->days, scratch, &token, &row, err) &&
         db_commit(tx, err));
+    LOG(LOG_INFO, "token_issued", "{s:s, s:s, s:s}", "name", row->name, "role",
+        role_names[row->role], "user", call->caller->name);
     json_t *reply = KEEP(scratch, describe_token(row));
     SET(reply, "token", json_string(token));
     return reply_json(call, json_incref(reply), err);

@@ -2,30 +2,27 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <math.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "db/schema.h"
 
-enum { MOST_IDLE_READERS = 4, BUSY_MILLISECONDS = 30000 };
+enum { MOST_IDLE_READERS = 4 };
 
 struct Db {
-    const char *path;
-    int lock_file;
+    const char *path, *journal_path;
+
     pthread_mutex_t writing, pooling;
     sqlite3 *writer, *idle[MOST_IDLE_READERS];
     size_t idle_count;
 };
-
-/* The caller closes `*handle` even on failure. */
-static bool connect_to(const char *path, int flags, sqlite3 **handle, Error *err) {
-    if (sqlite3_open_v2(path, handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return sql_failure(*handle, err);
-    sqlite3_busy_timeout(*handle, BUSY_MILLISECONDS);
-    return sql_script(*handle, "PRAGMA foreign_keys = ON; PRAGMA cache_size = -1000", err);
-}
 
 static void end_transaction(void *transaction) {
     Transaction *tx = transaction;
@@ -58,7 +55,7 @@ static bool take_connection(Transaction *tx, Error *err) {
     pthread_mutex_lock(&db->pooling);
     sqlite3 *handle = db->idle_count ? db->idle[--db->idle_count] : NULL;
     pthread_mutex_unlock(&db->pooling);
-    if (!handle && !connect_to(db->path, SQLITE_OPEN_READONLY, &handle, err)) {
+    if (!handle && !sql_connect(db->path, SQLITE_OPEN_READONLY, &handle, err)) {
         sqlite3_close(handle);
         return false;
     }
@@ -96,26 +93,51 @@ bool db_shrink(Db *db, Error *err) {
                       "PRAGMA incremental_vacuum; COMMIT; PRAGMA wal_checkpoint(PASSIVE)", err);
 }
 
+static double file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? (double)status.st_size : 0;
+}
+
+DiskUse db_disk_use(const Db *db) {
+    struct statvfs disk;
+    return (DiskUse){file_size(db->path) + file_size(db->journal_path),
+                     statvfs(db->path, &disk) == 0 ? (double)disk.f_bavail * (double)disk.f_frsize
+                                                   : NAN};
+}
+
 static void close_database(void *database) {
     Db *db = database;
     while (db->idle_count)
         sqlite3_close(db->idle[--db->idle_count]);
     sqlite3_close(db->writer);
-    close(db->lock_file);
+}
+
+static void close_file(void *file) {
+    close(*(int *)file);
 }
 
 /* The lock is on a file of its own: closing a descriptor of the database would drop SQLite's locks.
  */
+bool db_lock(const char *path, Arena *arena, Error *err) {
+    char *resolved = NEW(arena, char, PATH_MAX);
+    int *file = NEW(arena, int, 1);
+    *file = open(PRINT(arena, "%s.lock", realpath(path, resolved) ? resolved : path),
+                 O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (*file < 0)
+        return FAIL(ERROR_INVALID, "%s", strerror(errno));
+    return arena_defer(arena, close_file, file, err) &&
+           (flock(*file, LOCK_EX | LOCK_NB) == 0 ||
+            FAIL(ERROR_CONFLICT, "another latflow is serving this database"));
+}
+
 static bool open_database(Db *db, Arena *arena, Error *err) {
     SCRATCH(scratch);
-    db->lock_file = open(PRINT(scratch, "%s.lock", db->path), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (db->lock_file < 0)
-        return FAIL(ERROR_INVALID, "%s", strerror(errno));
-    TRY(arena_defer(arena, close_database, db, err));
-    if (flock(db->lock_file, LOCK_EX | LOCK_NB) != 0)
-        return FAIL(ERROR_CONFLICT, "another latflow is serving this database");
-    TRY(connect_to(db->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db->writer, err));
+    TRY(db_lock(db->path, arena, err) && arena_defer(arena, close_database, db, err));
+    TRY(sql_connect(db->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &db->writer, err));
+    /* Closing would otherwise fold the journal into a file that is refused. */
+    sqlite3_db_config(db->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     TRY(schema_check(&(Transaction){db, db->writer}, err));
+    sqlite3_db_config(db->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     TRY(sql_script(db->writer,
                    "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA "
                    "journal_mode = WAL; PRAGMA journal_size_limit = 33554432",
@@ -126,7 +148,7 @@ static bool open_database(Db *db, Arena *arena, Error *err) {
 
 bool db_open(const char *path, Arena *arena, Db **opened, Error *err) {
     Db *db = *opened = NEW(arena, Db, 1);
-    *db = (Db){PRINT(arena, "%s", path), .writing = PTHREAD_MUTEX_INITIALIZER,
-               .pooling = PTHREAD_MUTEX_INITIALIZER};
+    *db = (Db){PRINT(arena, "%s", path), PRINT(arena, "%s-wal", path),
+               .writing = PTHREAD_MUTEX_INITIALIZER, .pooling = PTHREAD_MUTEX_INITIALIZER};
     return open_database(db, arena, err) || FAIL_IN("%s", path);
 }

@@ -14,6 +14,15 @@ typedef struct Transaction Transaction;
  * closes with the arena, after all its transactions have ended. */
 bool db_open(const char *path, Arena *arena, Db **db, Error *err) MUST_CHECK;
 
+/* Keeps daemons off the database until the arena is released. ERROR_CONFLICT if one holds it. */
+bool db_lock(const char *path, Arena *arena, Error *err) MUST_CHECK;
+
+typedef struct {
+    double used, available; /* bytes */
+} DiskUse;
+
+DiskUse db_disk_use(const Db *db);
+
 typedef enum {
     DB_READ,    /* one consistent snapshot */
     DB_WRITE,   /* on disk when the commit returns */

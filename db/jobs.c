@@ -4,30 +4,47 @@
 #include "db/owners.h"
 #include "db/sql.h"
 
-#define SELECT_JOBS(result)                                                                       \
-    "SELECT id, kind, state, spec, " result                                                       \
-    ", error, progress, cpu_seconds, build, created, started, finished, parent, owner, by_admin " \
-    "FROM jobs "
-#define JOB_LAYOUT "itttttrrttttiti"
-#define NEXT_JOB                                                                                  \
-    "SELECT id FROM jobs j WHERE state = 'queued' OR (state = 'running' AND awaits_children AND " \
-    "NOT EXISTS (SELECT 1 FROM jobs WHERE parent = j.id AND state IN ('queued', 'running'))) "    \
-    "ORDER BY (SELECT count(*) FROM jobs WHERE parent = j.parent AND state = 'running'), id "     \
-    "LIMIT 1"
+#define SELECT_JOBS(result)                                                                        \
+    "SELECT id, kind, state, spec, " result                                                        \
+    ", error, progress, cpu_seconds, build, created, started, finished, parent, owner, by_admin, " \
+    "priority, memory_mb, unchecked, (SELECT json_group_array(earlier) FROM job_order WHERE job "  \
+    "= id) FROM jobs "
+#define JOB_LAYOUT "itttttrrttttitiiiit"
 
 bool job_has_ended(const JobRow *job) {
     return job->finished != NULL;
 }
 
-bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t parent, int64_t *id,
-             Error *err) {
-    return sql_run(tx,
-                   "INSERT INTO jobs (kind, state, spec, parent, owner, by_admin, created) VALUES "
-                   "(?, 'queued', ?, "
-                   "nullif(?, 0), ?, ?, " NOW ") RETURNING id",
-                   ARGUMENTS(sql_text(kind), sql_text(spec), sql_integer(parent),
-                             sql_text(acting_user().name), sql_integer(acting_user().is_admin)),
-                   id, err);
+bool job_add(Transaction *tx, const NewJob *job, int64_t *id, Error *err) {
+    const User user = acting_user();
+    return sql_run(
+        tx,
+        "INSERT INTO jobs (kind, state, spec, parent, owner, by_admin, priority, on_cluster, "
+        "memory_mb, created) VALUES (?, 'queued', ?, nullif(?, 0), ?, ?, ?, ?, ?, " NOW
+        ") RETURNING id",
+        ARGUMENTS(sql_text(job->kind), sql_text(job->spec), sql_integer(job->parent),
+                  sql_text(user.name), sql_integer(user.is_admin), sql_integer(job->priority),
+                  sql_integer(job->on_cluster), sql_integer(job->memory_mb)),
+        id, err);
+}
+
+bool job_delete(Transaction *tx, const JobRow *job, Error *err) {
+    const Argument *id = ARGUMENTS(sql_integer(job->id));
+    int64_t later;
+    TRY(may_change_job(tx, job->id, err));
+    if (!job_has_ended(job))
+        return FAIL(ERROR_CONFLICT, "job %lld is %s; cancel it first", (long long)job->id,
+                    job->state);
+    if (job->parent)
+        return FAIL(ERROR_CONFLICT, "job %lld is part of job %lld; delete that, or only its files",
+                    (long long)job->id, (long long)job->parent);
+    TRY(sql_run(
+        tx,
+        "SELECT job FROM jobs JOIN job_order ON job = id WHERE finished IS NULL AND earlier = ?",
+        id, &later, err));
+    return later ? FAIL(ERROR_CONFLICT, "job %lld comes after it, and has not ended",
+                        (long long)later)
+                 : sql_run(tx, "DELETE FROM jobs WHERE id = ?", id, NULL, err);
 }
 
 bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) {
@@ -57,17 +74,6 @@ bool job_list_children(Transaction *tx, int64_t parent, Arena *arena, JobRow **r
 bool job_await_children(Transaction *tx, int64_t id, Error *err) {
     return sql_run(tx, "UPDATE jobs SET awaits_children = 1 WHERE id = ?",
                    ARGUMENTS(sql_integer(id)), NULL, err);
-}
-
-bool job_next(Transaction *tx, int64_t *id, Error *err) {
-    return sql_run(tx, NEXT_JOB, NULL, id, err);
-}
-
-bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) {
-    return sql_run(tx,
-                   "UPDATE jobs SET state = 'running', awaits_children = 0, build = ?, started = "
-                   "coalesce(started, " NOW ") WHERE id = (" NEXT_JOB ") RETURNING id",
-                   ARGUMENTS(sql_text(build)), id, err);
 }
 
 bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) {

@@ -1,4 +1,4 @@
-/* The job queue, with each job's metrics and the saved states of its tasks. */
+/* Jobs, with their metrics and the saved states of their tasks. */
 #pragma once
 
 #include "db/db.h"
@@ -10,14 +10,25 @@ typedef struct {
     const char *build, *created, *started, *finished;
     int64_t parent; /* 0 for none */
     const char *owner;
-    int64_t by_admin;
+    int64_t by_admin, priority, memory_mb;
+    int64_t unchecked; /* see `queue_put_after` */
+    const char *after; /* a JSON list of ids */
 } JobRow;
 
 bool job_has_ended(const JobRow *job);
 
-/* A child's progress and CPU time count towards its parent's, and it ends when its parent does. */
-bool job_add(Transaction *tx, const char *kind, const char *spec, int64_t parent, int64_t *id,
-             Error *err) MUST_CHECK;
+typedef struct {
+    const char *kind, *spec;
+    int64_t parent, priority, memory_mb;
+    bool on_cluster;
+} NewJob;
+
+/* The job is the acting user's. A child's progress and CPU time count towards its parent's, and it
+ * ends when its parent does. */
+bool job_add(Transaction *tx, const NewJob *job, int64_t *id, Error *err) MUST_CHECK;
+
+/* With its children, metrics and files. Fails unless it has ended and no job still needs it. */
+bool job_delete(Transaction *tx, const JobRow *job, Error *err) MUST_CHECK;
 bool job_find(Transaction *tx, int64_t id, Arena *arena, JobRow **row, Error *err) MUST_CHECK;
 
 /* Newest first, without results; below `before` unless that is 0, and in `state` unless NULL. */
@@ -31,10 +42,6 @@ bool job_list_children(Transaction *tx, int64_t parent, Arena *arena, JobRow **r
 /* The job stays running, but without a thread. It is due again once its children have ended. */
 bool job_await_children(Transaction *tx, int64_t id, Error *err) MUST_CHECK;
 
-/* The job that is due next, or 0: the oldest of those with the fewest siblings running, so that one
- * job's many children do not hold up the rest. Claiming it also marks it as running. */
-bool job_next(Transaction *tx, int64_t *id, Error *err) MUST_CHECK;
-bool job_claim(Transaction *tx, const char *build, int64_t *id, Error *err) MUST_CHECK;
 bool job_set_spec(Transaction *tx, int64_t id, const char *spec, Error *err) MUST_CHECK;
 
 typedef struct {

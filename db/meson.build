@@ -1,4 +1,5 @@
 db_sources = files(
+  'backup.c',
   'blobs.c',
   'datasets.c',
   'db.c',
@@ -7,6 +8,7 @@ db_sources = files(
   'jobs.c',
   'models.c',
   'owners.c',
+  'queue.c',
   'schema.c',
   'sql.c',
   'tokens.c',

@@ -37,14 +37,22 @@ static const char *const MIGRATIONS[] = {
 
     "CREATE TABLE jobs ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, state TEXT NOT NULL,"
-    "  owner TEXT NOT NULL, by_admin INTEGER NOT NULL,"
-    "  spec TEXT NOT NULL, result TEXT, error TEXT, progress REAL NOT NULL DEFAULT 0,"
-    "  cpu_seconds REAL NOT NULL DEFAULT 0, build TEXT,"
-    "  created TEXT NOT NULL, started TEXT, finished TEXT,"
-    "  dataset INTEGER, revision INTEGER,"
-    "  parent INTEGER REFERENCES jobs, awaits_children INTEGER NOT NULL DEFAULT 0) STRICT;"
+    "  owner TEXT NOT NULL, by_admin INTEGER NOT NULL, priority INTEGER NOT NULL,"
+    "  on_cluster INTEGER NOT NULL, memory_mb INTEGER NOT NULL,"
+    "  unchecked INTEGER NOT NULL DEFAULT 0, crashes INTEGER NOT NULL DEFAULT 0,"
+    "  parent INTEGER REFERENCES jobs ON DELETE CASCADE, awaits_children INTEGER NOT NULL DEFAULT 0,"
+    "  progress REAL NOT NULL DEFAULT 0, cpu_seconds REAL NOT NULL DEFAULT 0, build TEXT,"
+    "  created TEXT NOT NULL, started TEXT, finished TEXT, dataset INTEGER, revision INTEGER,"
+    "  spec TEXT NOT NULL, error TEXT, result TEXT) STRICT;"
     "CREATE INDEX jobs_state ON jobs (state);"
     "CREATE INDEX jobs_parent ON jobs (parent, state, progress) WHERE parent IS NOT NULL;"
+    "CREATE INDEX jobs_unfinished ON jobs (owner, parent) WHERE finished IS NULL;"
+    "CREATE TABLE job_order ("
+    "  job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, earlier INTEGER NOT NULL,"
+    "  PRIMARY KEY (job, earlier)) STRICT, WITHOUT ROWID;"
+    "CREATE TABLE job_keys ("
+    "  job INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, owner TEXT NOT NULL,"
+    "  key TEXT NOT NULL, digest TEXT NOT NULL, UNIQUE (owner, key)) STRICT;"
     "CREATE TABLE metrics ("
     "  id INTEGER PRIMARY KEY AUTOINCREMENT, job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,"
     "  stage INTEGER NOT NULL, task INTEGER NOT NULL, name TEXT NOT NULL, step INTEGER NOT NULL,"
@@ -77,8 +85,7 @@ static const char *const MIGRATIONS[] = {
 
 static const char RECOVERY[] =
     "DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM streams UNION SELECT blob FROM saved_tasks"
-    "  UNION SELECT blob FROM job_files UNION SELECT blob FROM models WHERE blob IS NOT NULL);"
-    "UPDATE jobs SET state = 'queued', awaits_children = 0 WHERE state = 'running';";
+    "  UNION SELECT blob FROM job_files UNION SELECT blob FROM models WHERE blob IS NOT NULL);";
 // clang-format on
 
 bool schema_check(Transaction *tx, Error *err) {

@@ -1,10 +1,25 @@
 #include "db/sql.h"
 
+#include <errno.h>
 #include <string.h>
 
+enum { BUSY_MILLISECONDS = 30000 };
+
+bool sql_connect(const char *path, int flags, sqlite3 **handle, Error *err) {
+    if (sqlite3_open_v2(path, handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return sql_failure(*handle, err);
+    sqlite3_busy_timeout(*handle, BUSY_MILLISECONDS);
+    return sql_script(*handle, "PRAGMA foreign_keys = ON; PRAGMA cache_size = -1000", err);
+}
+
+/* SQLite reports an exhausted disk quota or limit on file size only as an I/O error. */
 bool sql_failure(sqlite3 *handle, Error *err) {
-    return FAIL(sqlite3_errcode(handle) == SQLITE_FULL ? ERROR_DISK_FULL : ERROR_INTERNAL,
-                "database: %s", sqlite3_errmsg(handle));
+    const int cause = errno, code = sqlite3_errcode(handle);
+    if (code == SQLITE_FULL ||
+        (code == SQLITE_IOERR && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
+        return FAIL(ERROR_DISK_FULL,
+                    "the disk is full, so nothing was changed; make room beside the database");
+    return FAIL(ERROR_INTERNAL, "database: %s", sqlite3_errmsg(handle));
 }
 
 bool sql_script(sqlite3 *handle, const char *script, Error *err) {

@@ -32,6 +32,9 @@ static inline Argument sql_blob(Bytes bytes) {
 }
 #define ARGUMENTS(...) ((const Argument[]){__VA_ARGS__, {SQL_END}})
 
+/* The caller closes `*handle` even on failure. */
+bool sql_connect(const char *path, int flags, sqlite3 **handle, Error *err) MUST_CHECK;
+
 /* Sets the error from the connection; always false. */
 bool sql_failure(sqlite3 *handle, Error *err);
 bool sql_script(sqlite3 *handle, const char *script, Error *err) MUST_CHECK;

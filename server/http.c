@@ -1,17 +1,22 @@
 #include "server/http.h"
 
 #include <microhttpd.h>
+#include <net/if.h>
+#include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/api.h"
+#include "api/log.h"
+#include "api/monitoring.h"
 #include "core/base/numeric.h"
 #include "server/spool.h"
+#include "server/tls.h"
 
 enum {
     MOST_CONNECTIONS = 900,
+    MOST_CONNECTIONS_PER_HOST = 300,
     DESCRIPTORS_PER_SPOOL = 16, /* so many connections leave room for at least one spool */
     IDLE_SECONDS = 60,
     MOST_QUERY_KEYS = 128,
@@ -32,6 +37,7 @@ typedef struct {
     Arena arena;
     Call call;
     Pair query[MOST_QUERY_KEYS];
+    char address[INET6_ADDRSTRLEN + IF_NAMESIZE];
     Spool body;
     size_t largest_body, dropped;
     Error refusal;
@@ -83,11 +89,16 @@ static bool check_size(const Exchange *exchange, size_t size, Error *err) {
 
 static bool admit(Server *server, struct MHD_Connection *connection, const char *path,
                   const char *method, bool has_nul, Exchange *exchange, Error *err) {
-    exchange->call = (Call){server->service,
-                            {method, path, header(connection, "Authorization"),
-                             header(connection, "Last-Event-ID"), 0, exchange->query,
-                             client_has_left, connection},
-                            &exchange->arena};
+    exchange->call =
+        (Call){server->service,
+               {method, path, header(connection, "Authorization"),
+                header(connection, "Last-Event-ID"), header(connection, "Idempotency-Key"),
+                exchange->address, 0, exchange->query, client_has_left, connection},
+               &exchange->arena};
+    getnameinfo(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
+        sizeof(struct sockaddr_in6), exchange->address, sizeof exchange->address, NULL, 0,
+        NI_NUMERICHOST);
     if (has_nul)
         return FAIL(ERROR_MALFORMED, "the URL holds %%00, which no name or value can");
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, note_query_key, exchange);
@@ -108,7 +119,7 @@ static ssize_t read_produced(void *context, uint64_t position, char *out, size_t
         exchange->piece.size = exchange->piece_sent = 0;
         if (!response->produce(response->state, &exchange->piece, &exchange->produced_all,
                                &problem)) {
-            fprintf(stderr, "latflow: a reply was cut short: %s\n", problem.message);
+            log_problem("reply_cut_short", &problem);
             return MHD_CONTENT_READER_END_WITH_ERROR;
         }
     }
@@ -119,11 +130,13 @@ static ssize_t read_produced(void *context, uint64_t position, char *out, size_t
 }
 
 static enum MHD_Result respond(struct MHD_Connection *connection, Exchange *exchange) {
+    const double began = clock_seconds(CLOCK_MONOTONIC);
     Bytes body;
     if (!exchange->refusal.kind && spool_finish(&exchange->body, &body, &exchange->refusal))
         api_answer(&exchange->call, body);
     else
         api_refuse(&exchange->call, &exchange->refusal);
+    record_call(&exchange->call, clock_seconds(CLOCK_MONOTONIC) - began);
     const Response *response = &exchange->call.response;
     struct MHD_Response *reply =
         response->produce
@@ -184,22 +197,39 @@ static void end_exchange(void *server, struct MHD_Connection *connection, void *
     free(exchange);
 }
 
+static void count_connection(void *server, struct MHD_Connection *connection, void **state,
+                             enum MHD_ConnectionNotificationCode change) {
+    Traffic *traffic = &((Server *)server)->service->traffic;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        traffic->connections++;
+    else
+        traffic->connections--;
+}
+
 static void stop_server(void *argument) {
     Server *server = argument;
     service_begin_closing(server->service);
     MHD_stop_daemon(server->daemon);
 }
 
-bool http_start(Service *service, int listener, const char *spool_folder, size_t descriptors,
-                Arena *arena, Error *err) {
+bool http_start(Service *service, const HttpSettings *settings, Arena *arena, Error *err) {
     Server *server = NEW(arena, Server, 1);
-    const size_t connections =
-        min_size(MOST_CONNECTIONS, descriptors - descriptors / DESCRIPTORS_PER_SPOOL);
-    *server = (Server){service, {spool_folder, descriptors - connections}};
+    const size_t descriptors = settings->descriptors,
+                 connections =
+                     min_size(MOST_CONNECTIONS, descriptors - descriptors / DESCRIPTORS_PER_SPOOL);
+    *server = (Server){service, {settings->spool_folder, descriptors - connections}};
+    const struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_CERT_CALLBACK, 0,
+                                          tls_current_certificate},
+                                         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
+                                         {MHD_OPTION_END}},
+                                plain[] = {{MHD_OPTION_END}};
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_POLL |
-            MHD_USE_ITC,
-        0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
+            MHD_USE_ITC | (settings->uses_tls ? MHD_USE_TLS : 0),
+        0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, settings->listener,
+        MHD_OPTION_ARRAY, settings->uses_tls ? tls : plain, MHD_OPTION_NOTIFY_CONNECTION,
+        count_connection, server, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+        settings->is_exposed ? (unsigned)MOST_CONNECTIONS_PER_HOST : 0U,
         MHD_OPTION_URI_LOG_CALLBACK, inspect_url, server, MHD_OPTION_NOTIFY_COMPLETED, end_exchange,
         server, MHD_OPTION_CONNECTION_LIMIT, (unsigned)connections, MHD_OPTION_CONNECTION_TIMEOUT,
         (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,

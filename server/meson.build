@@ -1,15 +1,18 @@
 server_sources = files(
   'admin_token.c',
   'client.c',
+  'crash.c',
   'export.c',
   'http.c',
   'import.c',
   'job_commands.c',
+  'listener.c',
   'options.c',
   'packing.c',
   'pool.c',
   'pool_mapper.c',
   'runner.c',
+  'scheduler.c',
   'serve.c',
   'slurm/array.c',
   'slurm/controller.c',
@@ -17,9 +20,17 @@ server_sources = files(
   'slurm/task.c',
   'spool.c',
   'terminal.c',
+  'tls.c',
 )
 
-server_libraries = [api, dependency('libmicrohttpd'), dependency('libcurl'), dependency('inih')]
+server_libraries = [
+  api,
+  dependency('gnutls'),
+  dependency('inih'),
+  dependency('libcurl'),
+  dependency('libmicrohttpd'),
+  dependency('libsystemd'),
+]
 server = declare_dependency(
   link_with: static_library('server', server_sources, dependencies: server_libraries),
   dependencies: server_libraries,

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "api/service.h"
+#include "server/crash.h"
 
 #define SLICE_SECONDS 0.05
+#define LONGEST_LAG_SECONDS 0.5
 #define CHECKPOINT_SECONDS 10.0
 #define CHECKPOINT_BYTES_PER_SECOND 4e6 /* so that large ones take a few percent of the time */
 #define WORTH_STORING_SECONDS 0.5
@@ -78,7 +80,7 @@ static void book_slice(Slice *slice, const Error *failure) {
     TaskSet *set = slice->set;
     Slot *slot = slice->slot;
     set->running--;
-    set->share += slice->seconds;
+
     set->cpu_seconds += slice->seconds;
     buffer_append(&set->metrics, slice->metrics.data, slice->metrics.size);
     slot->status = slice->report.finished && !failure ? SLOT_FINISHED : SLOT_READY;
@@ -100,14 +102,36 @@ static void book_slice(Slice *slice, const Error *failure) {
     buffer_free(&slice->saved);
 }
 
-static void *work(void *argument) {
+static bool same_user(const TaskSet *a, const TaskSet *b) {
+    return strcmp(a->job->owner, b->job->owner) == 0;
+}
+
+static bool is_needier(const TaskSet *set, const TaskSet *other) {
+    return same_user(set, other) ? set->share < other->share : set->user_share < other->user_share;
+}
+
+/* Two steps of priority double a job's part. Whoever cannot use their time, for want of tasks, does
+ * not save it up. */
+static void charge(Pool *pool, TaskSet *served, double seconds) {
+    const double user_share = served->user_share, share = served->share;
+    for (TaskSet *set = pool->sets; set; set = set->next)
+        if (same_user(set, served)) {
+            set->user_share += seconds;
+            set->share = fmax(set->share, share - LONGEST_LAG_SECONDS);
+        } else {
+            set->user_share = fmax(set->user_share, user_share - LONGEST_LAG_SECONDS);
+        }
+    served->share += seconds * exp2(-0.5 * (double)served->job->priority);
+}
+
+static void work(void *argument) {
     Pool *pool = argument;
     lower_thread_priority();
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
         TaskSet *neediest = NULL;
         for (TaskSet *set = pool->sets; set; set = set->next)
-            if ((!neediest || set->share < neediest->share) && open_slot(set))
+            if ((!neediest || is_needier(set, neediest)) && open_slot(set))
                 neediest = set;
         if (!neediest) {
             pthread_cond_wait(&pool->work_added, &pool->lock);
@@ -121,10 +145,13 @@ static void *work(void *argument) {
 
         Error failure;
         const double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+        crash_blame(neediest->job->id);
         const bool succeeded = run_slice(&slice, &failure);
+        crash_blame(0);
         slice.seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
 
         pthread_mutex_lock(&pool->lock);
+        charge(pool, neediest, slice.seconds);
         book_slice(&slice, succeeded ? NULL : &failure);
         if (slot->status == SLOT_FINISHED || neediest->halted)
             pthread_cond_broadcast(&pool->slice_ended);
@@ -132,6 +159,11 @@ static void *work(void *argument) {
             pthread_cond_signal(&pool->work_added);
     }
     pthread_mutex_unlock(&pool->lock);
+}
+
+static void *run_worker(void *pool) {
+    pthread_setname_np(pthread_self(), "worker");
+    run_guarded(work, pool);
     return NULL;
 }
 
@@ -152,19 +184,23 @@ bool pool_start(size_t workers, Arena *arena, Pool **started, Error *err) {
     condition_init(&pool->slice_ended);
     TRY(arena_defer(arena, stop_pool, pool, err));
     for (; pool->workers < workers; pool->workers++) {
-        const int failure = pthread_create(&pool->threads[pool->workers], NULL, work, pool);
+        const int failure = pthread_create(&pool->threads[pool->workers], NULL, run_worker, pool);
         if (failure)
             return FAIL(ERROR_INTERNAL, "cannot start a worker: %s", strerror(failure));
     }
     return true;
 }
 
-/* A newcomer starts just ahead of the others. */
+/* A newcomer starts just ahead of its user's other sets, or a new user ahead of the others. */
 void pool_add(Pool *pool, TaskSet *set) {
     pthread_mutex_lock(&pool->lock);
-    set->share = pool->sets ? INFINITY : 0;
+    const TaskSet *ahead = NULL;
     for (const TaskSet *other = pool->sets; other; other = other->next)
-        set->share = fmin(set->share, other->share);
+        if (!ahead || (same_user(other, set) == same_user(ahead, set) ? is_needier(other, ahead)
+                                                                      : same_user(other, set)))
+            ahead = other;
+    set->user_share = ahead ? ahead->user_share : 0;
+    set->share = ahead && same_user(ahead, set) ? ahead->share : 0;
     set->next = pool->sets;
     pool->sets = set;
     pthread_cond_broadcast(&pool->work_added);

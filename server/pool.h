@@ -1,8 +1,9 @@
-/* The worker pool. Workers run tasks a slice at a time, always for the set that has had the least
- * time, so that jobs share the processors evenly and a short one never waits long. */
+/* The worker pool. Workers run tasks a slice at a time, always for the user who has had the least
+ * time, and among their jobs likewise, weighted by priority. So a short job never waits long. */
 #pragma once
 
 #include "core/base/task.h"
+#include "db/queue.h"
 
 typedef struct Pool Pool;
 
@@ -24,18 +25,19 @@ typedef struct {
     double progress, unsaved_seconds;
 } Slot;
 
-/* The owner fills the first five fields. While the set is in the pool, everything else belongs to
+/* The owner fills the first six fields. While the set is in the pool, everything else belongs to
  * the pool, and is read through `pool_collect`. */
 typedef struct TaskSet {
     const TaskType *type;
     Bytes input;
     size_t count;
     Slot *slots;
+    const DueJob *job;
     bool keeps_every_output; /* however quickly it came */
 
     struct TaskSet *next;
     size_t first_open, running;
-    double share, cpu_seconds;
+    double user_share, share, cpu_seconds; /* a user's sets have one `user_share` */
     Buffer metrics;
     bool halted;
     Error failure;

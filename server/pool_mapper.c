@@ -31,7 +31,7 @@ static bool restore(Mapping *mapping, Error *err) {
     Transaction *tx = BEGIN(mapping->owner->service->db, DB_READ, scratch);
     SavedTaskRow *rows;
     size_t count;
-    TRY(saved_task_list(tx, mapping->owner->job, scratch, &rows, &count, err));
+    TRY(saved_task_list(tx, mapping->owner->job->id, scratch, &rows, &count, err));
     for (const SavedTaskRow *row = rows; row < rows + count; row++) {
         SCRATCH(loaded);
         Bytes bytes;
@@ -56,12 +56,12 @@ static bool store(Mapping *mapping, const Harvest *harvest, Error *err) {
     const char *input = harvest->states.size ? input_digest(mapping) : NULL;
     Transaction *tx = BEGIN(owner->service->db, DB_SCRATCH, scratch);
     JobRow *job;
-    TRY(job_find(tx, owner->job, scratch, &job, err));
+    TRY(job_find(tx, owner->job->id, scratch, &job, err));
     if (job_has_ended(job))
         return FAIL(ERROR_INTERRUPTED, "the job was cancelled");
     for (size_t i = 0; i < harvest->metrics.size / sizeof(Metric); i++) {
         const Metric *metric = (const Metric *)harvest->metrics.data + i;
-        TRY(metric_add(tx, owner->job,
+        TRY(metric_add(tx, owner->job->id,
                        &(MetricRow){0, owner->stage, (int64_t)metric->task, metric->name,
                                     (int64_t)metric->step, metric->value},
                        err));
@@ -70,16 +70,16 @@ static bool store(Mapping *mapping, const Harvest *harvest, Error *err) {
          states.unread.size;) {
         Harvested state;
         harvested_codec(&states, &state);
-        TRY(saved_task_put(tx, owner->job,
+        TRY(saved_task_put(tx, owner->job->id,
                            &(SavedTaskRow){(int64_t)state.task, input, state.finished}, state.bytes,
                            err));
     }
     const Mapper *mapper = &owner->mapper;
     const double progress =
         mapper->progress_from + harvest->progress * (mapper->progress_to - mapper->progress_from);
-    TRY(job_advance(tx, owner->job, fmin(progress, 0.999), harvest->cpu_seconds, err) &&
+    TRY(job_advance(tx, owner->job->id, fmin(progress, 0.999), harvest->cpu_seconds, err) &&
         db_commit(tx, err));
-    service_announce(owner->service);
+    service_announce_progress(owner->service);
     return true;
 }
 
@@ -89,7 +89,8 @@ static bool collect(Mapping *mapping, double seconds, bool *ended, Error *err) {
         array_collect(mapping->array, seconds, &harvest);
     else
         pool_collect(mapping->owner->pool, &mapping->set, seconds, &harvest);
-    const bool stored = store(mapping, &harvest, err);
+    /* A full disk costs a checkpoint and some points of the curves, but not the work. */
+    const bool stored = store(mapping, &harvest, err) || err->kind == ERROR_DISK_FULL;
     buffer_free(&harvest.metrics);
     buffer_free(&harvest.states);
     *ended = harvest.ended;
@@ -99,9 +100,9 @@ static bool collect(Mapping *mapping, double seconds, bool *ended, Error *err) {
 static bool launch(Mapping *mapping, Arena *arena, Error *err) {
     const PoolMapper *owner = mapping->owner;
     const Resources *resources;
-    TRY(job_resources(owner->service, owner->job, arena, &resources, err));
+    TRY(job_resources(owner->service, owner->job->id, arena, &resources, err));
     if (resources && portable_task(mapping->set.type->name))
-        return array_open(owner->service, resources, owner->job, input_digest(mapping),
+        return array_open(owner->service, resources, owner->job->id, input_digest(mapping),
                           &mapping->set, arena, &mapping->array, err);
     pool_add(owner->pool, &mapping->set);
     return true;
@@ -137,7 +138,9 @@ static void free_outputs(void *mapping) {
 static bool map(Mapper *mapper, const TaskType *type, Bytes input, size_t count, Arena *arena,
                 Bytes *outputs, Error *err) {
     Mapping *mapping = NEW(arena, Mapping, 1);
-    *mapping = (Mapping){(PoolMapper *)mapper, {type, input, count, NEW(arena, Slot, count)}};
+    *mapping =
+        (Mapping){(PoolMapper *)mapper,
+                  {type, input, count, NEW(arena, Slot, count), ((PoolMapper *)mapper)->job}};
     const bool mapped = arena_defer(arena, free_outputs, mapping, err) && restore(mapping, err) &&
                         supervise(mapping, err);
     mapping->owner->stage++;
@@ -146,6 +149,6 @@ static bool map(Mapper *mapper, const TaskType *type, Bytes input, size_t count,
     return mapped;
 }
 
-PoolMapper pool_mapper(Service *service, Pool *pool, int64_t job) {
+PoolMapper pool_mapper(Service *service, Pool *pool, const DueJob *job) {
     return (PoolMapper){{map, 0, 1}, service, pool, job};
 }

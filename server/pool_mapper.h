@@ -10,7 +10,8 @@ typedef struct {
     Mapper mapper;
     Service *service;
     Pool *pool;
-    int64_t job, stage;
+    const DueJob *job;
+    int64_t stage;
 } PoolMapper;
 
-PoolMapper pool_mapper(Service *service, Pool *pool, int64_t job);
+PoolMapper pool_mapper(Service *service, Pool *pool, const DueJob *job);

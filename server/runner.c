@@ -4,12 +4,16 @@
 #include <stdatomic.h>
 
 #include "api/job.h"
-#include "db/jobs.h"
+#include "api/log.h"
+#include "server/crash.h"
 #include "server/pool_mapper.h"
+#include "server/scheduler.h"
 
 enum { RETRY_SECONDS = 5 };
 
 typedef struct {
+    DueJob job;
+    Arena arena;
     PoolMapper mapper;
     pthread_t thread;
     bool occupied;
@@ -19,15 +23,23 @@ typedef struct {
 typedef struct {
     Service *service;
     Pool *pool;
+    Capacity capacity;
     size_t seats;
     Seat *seat;
     pthread_t dispatcher;
 } Runner;
 
+static void execute(void *argument) {
+    Seat *seat = argument;
+    crash_blame(seat->job.id);
+    job_execute(seat->mapper.service, seat->job.id, &seat->mapper.mapper);
+    crash_blame(0);
+}
+
 static void *run_job(void *argument) {
     Seat *seat = argument;
     lower_thread_priority();
-    job_execute(seat->mapper.service, seat->mapper.job, &seat->mapper.mapper);
+    run_guarded(execute, seat);
     malloc_trim(0);
     seat->finished = true;
     service_announce(seat->mapper.service);
@@ -37,51 +49,64 @@ static void *run_job(void *argument) {
 static void vacate(Seat *seat) {
     if (seat->occupied)
         pthread_join(seat->thread, NULL);
+    arena_release(&seat->arena);
     seat->occupied = false;
     seat->finished = false;
 }
 
-static bool has_due_job(Db *db, bool *due, Error *err) {
+static bool list_due(const Runner *runner, Arena *arena, DueJob **due, size_t *count, Error *err) {
     SCRATCH(scratch);
-    int64_t id;
-    TRY(job_next(BEGIN(db, DB_READ, scratch), &id, err));
-    *due = id;
-    return true;
+    return queue_list_due(BEGIN(runner->service->db, DB_READ, scratch),
+                          small_job_mb(&runner->capacity), arena, due, count, err);
 }
 
-static bool seat_next_job(Runner *runner, Seat *seat, bool *seated, Error *err) {
+static bool seat_job(Runner *runner, Seat *seat, const DueJob *job, Error *err) {
     SCRATCH(scratch);
-    TRY(has_due_job(runner->service->db, seated, err));
-    if (!*seated)
-        return true;
-    int64_t id;
+    bool claimed;
+    seat->job = *job;
+    seat->job.owner = PRINT(&seat->arena, "%s", job->owner);
     Transaction *tx = BEGIN(runner->service->db, DB_SCRATCH, scratch);
-    TRY(job_claim(tx, build_description().text, &id, err) && db_commit(tx, err));
-    if (!id)
+    TRY(queue_claim(tx, job->id, build_description().text, &claimed, err) && db_commit(tx, err));
+    if (!claimed)
         return true;
-    seat->mapper = pool_mapper(runner->service, runner->pool, id);
+    seat->mapper = pool_mapper(runner->service, runner->pool, &seat->job);
     seat->occupied = pthread_create(&seat->thread, NULL, run_job, seat) == 0;
     if (!seat->occupied)
-        job_execute(runner->service, id, &seat->mapper.mapper);
+        execute(seat);
     service_announce(runner->service);
     return true;
 }
 
+/* Seating a job is announced, which brings the next turn. */
+static bool seat_next_job(Runner *runner, Error *err) {
+    SCRATCH(scratch);
+    DueJob *seated = NEW(scratch, DueJob, runner->seats), *due;
+    size_t seated_count = 0, due_count;
+    Seat *vacant = NULL;
+    for (Seat *seat = runner->seat; seat < runner->seat + runner->seats; seat++) {
+        if (seat->finished)
+            vacate(seat);
+        if (seat->occupied)
+            seated[seated_count++] = seat->job;
+        else
+            vacant = seat;
+    }
+    TRY(list_due(runner, scratch, &due, &due_count, err));
+    const DueJob *next = choose_job(&runner->capacity, due, due_count, seated, seated_count);
+    return !next || !vacant || seat_job(runner, vacant, next, err);
+}
+
 static void *dispatch(void *argument) {
     Runner *runner = argument;
-    while (!service_is_closing(runner->service)) {
-        const uint64_t changes = service_changes(runner->service);
-        bool more = true;
-        for (Seat *seat = runner->seat; seat < runner->seat + runner->seats; seat++) {
-            Error problem;
-            if (seat->finished)
-                vacate(seat);
-            if (more && !seat->occupied && !seat_next_job(runner, seat, &more, &problem)) {
-                fprintf(stderr, "latflow: cannot start a job: %s\n", problem.message);
-                more = false;
-            }
-        }
-        service_wait(runner->service, changes, clock_seconds(CLOCK_MONOTONIC) + RETRY_SECONDS);
+    Service *service = runner->service;
+    while (!service_is_closing(service)) {
+        const uint64_t changes = service_changes(service, NEWS_OF_QUEUE);
+        Error problem;
+        const bool tried = seat_next_job(runner, &problem);
+        if (!tried)
+            log_problem("cannot_start_job", &problem);
+        service_wait(service, NEWS_OF_QUEUE, changes,
+                     clock_seconds(CLOCK_MONOTONIC) + RETRY_SECONDS);
     }
     for (Seat *seat = runner->seat; seat < runner->seat + runner->seats; seat++)
         vacate(seat);
@@ -94,11 +119,19 @@ static void stop_runner(void *argument) {
     pthread_join(runner->dispatcher, NULL);
 }
 
-bool runner_start(Service *service, size_t workers, Arena *arena, Error *err) {
+static bool requeue_interrupted(Db *db, Error *err) {
+    SCRATCH(scratch);
+    Transaction *tx = BEGIN(db, DB_SCRATCH, scratch);
+    return queue_recover(tx, err) && db_commit(tx, err);
+}
+
+bool runner_start(Service *service, Arena *arena, Error *err) {
+    const Capacity capacity = {service->limits.workers, (int64_t)service->limits.max_memory_mb};
+    const size_t seats = most_seats(capacity.workers, service->cluster.slurm_spool);
     Runner *runner = NEW(arena, Runner, 1);
-    *runner = (Runner){service, .seats = workers + SPARE_JOBS,
-                       .seat = NEW(arena, Seat, workers + SPARE_JOBS)};
-    TRY(pool_start(workers, arena, &runner->pool, err));
+    *runner = (Runner){service, NULL, capacity, seats, NEW(arena, Seat, seats)};
+    TRY(requeue_interrupted(service->db, err) &&
+        pool_start(capacity.workers, arena, &runner->pool, err));
     if (pthread_create(&runner->dispatcher, NULL, dispatch, runner) != 0)
         return FAIL(ERROR_INTERNAL, "cannot start a thread");
     return arena_defer(arena, stop_runner, runner, err);

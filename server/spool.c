@@ -25,7 +25,8 @@ bool spool_open(Spool *spool, SpoolFolder *folder, Arena *arena, Error *err) {
 }
 
 static bool failure(Error *err) {
-    return FAIL(errno == ENOSPC || errno == EDQUOT ? ERROR_DISK_FULL : ERROR_INTERNAL,
+    return FAIL(errno == ENOSPC || errno == EDQUOT || errno == EFBIG ? ERROR_DISK_FULL
+                                                                     : ERROR_INTERNAL,
                 "cannot spool the body: %s", strerror(errno));
 }
 

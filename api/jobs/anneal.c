@@ -1,6 +1,8 @@
 /* `anneal`: free-energy differences and reweighted observables by annealed importance sampling. */
 #include "api/jobs/anneal.h"
 
+#include "api/jobs/memory.h"
+
 #include "api/jobs/lattice.h"
 #include "core/sampler/free_scalar.h"
 #include "core/sampler/tuning.h"
@@ -225,10 +227,19 @@ static bool run(Job *job, const void *bound, Error *err) {
            stage(job, &plan, &walkers, summary.weight, err);
 }
 
+static bool estimate_memory(Service *service, const void *bound, MemoryNeed *need, Error *err) {
+    SCRATCH(scratch);
+    AnnealPlan plan;
+    TRY(make_plan(bound, scratch, &plan, err));
+    *need = annealing_memory(&plan);
+    return true;
+}
+
 const JobKind anneal_job = {{"anneal",
                              "Anneal a lattice theory, for a free-energy difference and weighted "
                              "configurations.",
                              parameters, sizeof(Parameters)},
                             prepare,
                             check,
-                            run};
+                            run,
+                            estimate_memory};

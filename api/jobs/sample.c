@@ -1,4 +1,5 @@
 /* `sample`: Markov chains of a lattice theory, summarised and written to a dataset. */
+#include "api/jobs/memory.h"
 #include "api/jobs/sample_dataset.h"
 #include "core/sampler/summary.h"
 #include "db/owners.h"
@@ -311,8 +312,19 @@ static bool run(Job *job, const void *bound, Error *err) {
     return !sampling->target.name || service_lock_data(job->service, job->arena, err);
 }
 
+static bool estimate_memory(Service *service, const void *bound, MemoryNeed *need, Error *err) {
+    SCRATCH(scratch);
+    Parameters given = *(const Parameters *)bound;
+    Sampling sampling = {0};
+    given.dataset = NULL;
+    TRY(make_plan(BEGIN(service->db, DB_READ, scratch), &given, 0, scratch, &sampling, err));
+    *need = sampling_memory(&sampling.plan);
+    return true;
+}
+
 const JobKind sample_job = {{"sample", "Run Markov chains of a lattice theory, into a dataset.",
                              parameters, sizeof(Parameters)},
                             prepare,
                             check,
-                            run};
+                            run,
+                            estimate_memory};

@@ -1,5 +1,6 @@
 #include "api/jobs/source.h"
 
+#include "api/jobs/memory.h"
 #include "api/model_reply.h"
 #include "core/density/survey.h"
 #include "db/jobs.h"
@@ -58,11 +59,12 @@ bool source_default_method(Service *service, json_t *spec, Error *err) {
     DatasetRow *row = NULL;
     if (json_object_get(spec, "method"))
         return true;
-    TRY(!name || dataset_find(BEGIN(service->db, DB_READ, scratch), name, scratch, &row, err));
-    const bool has_action = row && json_object_get(PARSE(scratch, row->settings), "action");
+    const bool found =
+        name && dataset_find(BEGIN(service->db, DB_READ, scratch), name, scratch, &row, err);
+    const bool has_action = !found || json_object_get(PARSE(scratch, row->settings), "action");
     SET(spec, "method",
         json_string((has_action ? &microcanonical_method : &spline_method)->choice.name));
-    return true;
+    return found || !name;
 }
 
 static bool select_ensembles(const Source *source, DatasetView *view, Error *err) {
@@ -120,19 +122,35 @@ static bool apply_options(const Source *source, Schema *schema, Error *err) {
     return true;
 }
 
+static double count_values(const DatasetView *view, const Schema *schema) {
+    double values = 0;
+    for (size_t e = 0; e < view->count; e++)
+        values += (double)(view->ensembles[e].rows * schema_columns(schema));
+    return values;
+}
+
 static bool open_source(Transaction *tx, const Source *source, bool needs_action, Arena *arena,
                         DatasetView *view, Schema *schema, Error *err) {
     TRY(view_dataset(tx, source->dataset, arena, view, err) && select_ensembles(source, view, err));
     TRY(view_schema(view, source->observables, arena, schema, err) || FAIL_IN("observables"));
     TRY(!needs_action || view_add_action(view, schema, err));
-    double values = 0;
-    for (size_t e = 0; e < view->count; e++)
-        values += (double)(view->ensembles[e].rows * schema_columns(schema));
+    const double values = count_values(view, schema);
     if (values > MOST_VALUES)
         return FAIL(ERROR_TOO_LARGE,
                     "the selection has %.3g values, and a job takes %.3g; narrow it with `where`",
                     values, MOST_VALUES);
     return apply_options(source, schema, err);
+}
+
+bool source_estimate_memory(Service *service, const Source *source, bool needs_action, size_t fits,
+                            MemoryNeed *need, Error *err) {
+    SCRATCH(scratch);
+    DatasetView view;
+    Schema schema;
+    TRY(open_source(BEGIN(service->db, DB_READ, scratch), source, needs_action, scratch, &view,
+                    &schema, err));
+    *need = training_memory(count_values(&view, &schema), fits);
+    return true;
 }
 
 bool source_check(Service *service, const Source *source, bool needs_action, json_t *spec,

@@ -27,12 +27,16 @@ static inline const DensityMethod *chosen_method(const MethodChoice *choice) {
     return (const DensityMethod *)choice->method.chosen;
 }
 
-/* Where the spec names no method, gives it the dataset's default. */
+/* Where the spec names no method, gives it the dataset's default. Without the dataset it fails,
+ * but still sets the default of one that `sample` would make. */
 bool source_default_method(Service *service, json_t *spec, Error *err) MUST_CHECK;
 
 /* Checks all that needs no rows, and adds the observables to the spec. */
 bool source_check(Service *service, const Source *source, bool needs_action, json_t *spec,
                   Arena *arena, Schema *schema, Error *err) MUST_CHECK;
+
+bool source_estimate_memory(Service *service, const Source *source, bool needs_action, size_t fits,
+                            MemoryNeed *need, Error *err) MUST_CHECK;
 
 typedef struct {
     DatasetView view; /* only the selected ensembles, in the collection's order */

@@ -120,8 +120,17 @@ static bool run(Job *job, const void *bound, Error *err) {
     return train_and_keep(job, given->name, &data, &recipe, err);
 }
 
+static bool estimate_memory(Service *service, const void *bound, MemoryNeed *need, Error *err) {
+    const Parameters *given = bound;
+    const DensityMethod *method = chosen_method(&given->choice);
+    return source_estimate_memory(
+        service, &given->source, method->uses_action,
+        given->choice.replicas ? given->choice.replicas : method->default_replicas, need, err);
+}
+
 const JobKind train_job = {
     {"train", "Fit a density model to a dataset.", parameters, sizeof(Parameters)},
     source_default_method,
     check,
-    run};
+    run,
+    estimate_memory};

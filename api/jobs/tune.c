@@ -170,9 +170,16 @@ static bool run(Job *job, const void *bound, Error *err) {
     return !given->name || train_and_keep(job, given->name, &data, &recipe, err);
 }
 
+static bool estimate_memory(Service *service, const void *bound, MemoryNeed *need, Error *err) {
+    const Parameters *given = bound;
+    return source_estimate_memory(service, &given->source,
+                                  chosen_method(&given->choice)->uses_action, SIZE_MAX, need, err);
+}
+
 const JobKind tune_job = {
     {"tune", "Search a method's settings on the validation set; report the winner on the test set.",
      parameters, sizeof(Parameters)},
     prepare,
     check,
-    run};
+    run,
+    estimate_memory};

@@ -248,9 +248,16 @@ static bool run(Job *job, const void *bound, Error *err) {
            run_folds(job, &validation, err) && report(job, &validation, err);
 }
 
+static bool estimate_memory(Service *service, const void *bound, MemoryNeed *need, Error *err) {
+    const Parameters *given = bound;
+    return source_estimate_memory(service, &given->source, needs_action(given), SIZE_MAX, need,
+                                  err);
+}
+
 const JobKind validate_job = {
     {"validate", "Leave out each ensemble, mass or volume in turn, and test the predictions there.",
      parameters, sizeof(Parameters)},
     prepare,
     check,
-    run};
+    run,
+    estimate_memory};

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/log.h"
 #include "db/digest.h"
 #include "db/jobs.h"
 #include "server/slurm/controller.h"
@@ -241,7 +242,8 @@ static bool poll_queue(SlurmArray *array, Harvest *harvest, Error *err) {
     const bool reached = (submission->array_size || controller_read_limit(submission, err)) &&
                          controller_list(submission, array->live, err);
     if (!reached && !array->waiting && !service_is_closing(submission->service))
-        fprintf(stderr, "latflow: %s waits for Slurm: %s\n", submission->name, err->message);
+        LOG(LOG_WARNING, "waiting_for_slurm", "{s:s, s:o}", "array", submission->name, "error",
+            json_message(err->message));
     array->waiting = !reached;
     if (!reached)
         return err->kind != ERROR_CONFLICT;
@@ -277,7 +279,7 @@ void array_collect(SlurmArray *array, double seconds, Harvest *harvest) {
     TaskSet *set = array->set;
     Error problem;
     *harvest = (Harvest){0};
-    service_wait(service, service_changes(service),
+    service_wait(service, NEWS_OF_QUEUE, service_changes(service, NEWS_OF_QUEUE),
                  fmin(array->next_file_poll, clock_seconds(CLOCK_MONOTONIC) + seconds));
     if (clock_seconds(CLOCK_MONOTONIC) >= array->next_file_poll &&
         !poll_patiently(array, harvest, &problem) && !service_is_closing(service))
@@ -293,8 +295,8 @@ void array_withdraw(SlurmArray *array, bool pausing) {
     if (pausing)
         return;
     if (array->unfinished && !controller_cancel(&array->submission, &problem))
-        fprintf(stderr, "latflow: the tasks of %s will stop by themselves, since %s\n",
-                array->submission.name, problem.message);
+        LOG(LOG_WARNING, "slurm_tasks_not_cancelled", "{s:s, s:o}", "array", array->submission.name,
+            "error", json_message(problem.message));
     folder_remove(array->submission.folder);
 }
 

@@ -30,8 +30,9 @@ static bool read_bundle(Work *work, Arena *arena, Error *err) {
     Codec codec = codec_reader(buffer_bytes(stored), arena);
     bundle_codec(&codec, bundle);
     TRY(codec_finish(&codec, err));
+    static const DueJob only_job = {.owner = ""};
     work->set = (TaskSet){portable_task(bundle->type), bundle->input, bundle->tasks,
-                          NEW(arena, Slot, bundle->tasks)};
+                          NEW(arena, Slot, bundle->tasks), .job = &only_job};
     if (strcmp(bundle->version, LATFLOW_VERSION) != 0 || !work->set.type)
         return FAIL(ERROR_INVALID, "the server runs latflow %s, and this node " LATFLOW_VERSION,
                     bundle->version);

@@ -5,12 +5,10 @@ import time
 
 import numpy as np
 import pytest
+from support.small_jobs import CHAINS, ENDLESS, FLOW
 from support.server import Server, npy
 
 ROLES = ["viewer", "member", "admin"]
-CHAINS = {"theory": {"name": "o-n", "n": 2, "shape": [4, 4], "beta": 0.5}, "samples": 50}
-ENDLESS = {**CHAINS, "every": 1000000, "thermalisation": 0}
-FLOW = {"method": "spline", "blocks": 1, "hidden": [4], "epochs": 1, "replicas": 1}
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +89,7 @@ def test_members_change_only_their_own_things(server, users):
         ("DELETE", "/v1/models/owned@1", None),
         ("POST", f"/v1/jobs/{endless}/cancel", None),
         ("DELETE", f"/v1/jobs/{chains}/files", None),
+        ("DELETE", f"/v1/jobs/{chains}", None),
         ("POST", "/v1/jobs", train),
         ("POST", "/v1/jobs", {**sample, "seed": 2}),
         ("POST", "/v1/jobs", {"kind": "sample", "extend": chains}),

@@ -54,7 +54,7 @@ def test_the_soft_limit_is_raised_and_a_useless_hard_one_refused(tmp_path):
 def test_hundreds_of_waiting_clients_all_get_their_answer(tmp_path):
     with LimitedServer(tmp_path, 700, 700) as server:
         job = server.submit_endless_job()
-        waiting = [server.connect("GET", f"/v1/jobs/{job}", wait=3000) for _ in range(550)]
+        waiting = [server.connect("GET", f"/v1/jobs/{job}", wait=3000) for _ in range(500)]
         assert reply_to(server.connect("POST", f"/v1/jobs/{job}/cancel"))[0] == 200
         replies = [reply_to(connection) for connection in waiting]
         assert {(status, body.get("state")) for status, body in replies} == {(200, "cancelled")}

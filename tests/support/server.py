@@ -9,6 +9,7 @@ import re
 import signal
 import subprocess
 import tarfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
@@ -39,16 +40,21 @@ class Reply:
 
 
 class Server:
-    def __init__(self, folder, *options, workers=2, cores=None):
+    def __init__(self, folder, *options, workers=2, cores=None, log=None):
+        """`log` is a file that takes the whole log; otherwise errors go to the standard error."""
+        self.log = log
         self.database = Path(folder) / "latflow.db"
         self.command = [PROGRAM, "serve", "--db", self.database, "--listen", "127.0.0.1:0"]
         self.command += ["--workers", str(workers), *options]
+        self.command += [] if log else ["--log-level", "error"]
         if cores is not None:
             self.command = ["taskset", "-c", str(cores), *self.command]
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self.command, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            self.command, stdout=subprocess.PIPE, stderr=self.log, text=True
+        )
         self.port = int(re.search(r"127\.0\.0\.1:(\d+)", self.process.stdout.readline())[1])
         self.url = f"http://127.0.0.1:{self.port}"
         self.token = Path(f"{self.database}.token").read_text().strip()
@@ -74,10 +80,13 @@ class Server:
         ]
         return user
 
+    def new_connection(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=3600)
+
     def open(self, method, path, body=None, headers=None, **query):
         if body is not None and not isinstance(body, (bytes, str)):
             body = json.dumps(body)
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=3600)
+        connection = self.new_connection()
         if headers is None:
             headers = {"Authorization": f"Bearer {self.token}"}
         query = {k: str(v).lower() if isinstance(v, bool) else v for k, v in query.items()}
@@ -171,3 +180,12 @@ def tar(files, mode="w"):
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))
     return out.getvalue()
+
+
+def eventually(condition, seconds=120):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.01)
+    return found

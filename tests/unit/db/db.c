@@ -4,6 +4,7 @@
 
 #include "db/blobs.h"
 #include "db/jobs.h"
+#include "db/queue.h"
 #include "db/sql.h"
 #include "tests/unit/testing.h"
 
@@ -53,6 +54,7 @@ CASE(db, blobs_read_back_across_chunks_and_orphans_go_at_the_next_start) {
 
 CASE(db, a_running_job_is_queued_again_and_an_uncommitted_one_never_was) {
     char *path;
+    const NewJob job = {"train", "{}"};
     int64_t id, queued;
     TRY(temporary_path(arena, &path, err));
     {
@@ -60,9 +62,9 @@ CASE(db, a_running_job_is_queued_again_and_an_uncommitted_one_never_was) {
         Db *db;
         TRY(db_open(path, session, &db, err));
         Transaction *tx = BEGIN(db, DB_WRITE, session);
-        TRY(job_add(tx, "train", "{}", 0, &id, err) && job_claim(tx, "test", &id, err) &&
-            db_commit(tx, err));
-        TRY(job_add(BEGIN(db, DB_WRITE, session), "train", "{}", 0, &id, err));
+        TRY(job_add(tx, &job, &id, err) && queue_claim(tx, id, "test", &(bool){0}, err) &&
+            queue_recover(tx, err) && db_commit(tx, err));
+        TRY(job_add(BEGIN(db, DB_WRITE, session), &job, &id, err));
     }
     TRY(open_and_run(path, "SELECT count(*) FROM jobs WHERE state = 'queued'", &queued, err));
     EXPECT(queued == 1);
