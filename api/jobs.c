@@ -21,6 +21,25 @@ static json_t *describe_job(const void *job) {
         "memory_mb", row->memory_mb ? json_integer(row->memory_mb) : json_null());
 }
 
+/* The stored result goes out as it is, which saves parsing it. */
+static bool reply_job(Call *call, const JobRow *row, Error *err) {
+    SCRATCH(scratch);
+    JobRow rest = *row;
+    rest.result = NULL;
+    json_t *description = KEEP(scratch, describe_job(&rest));
+    json_object_del(description, "result");
+    const char *head = CHECKED(json_text(description, false, scratch, err)),
+               *result = row->result ? row->result : "null", key[] = ",\"result\":";
+    Buffer *body = CHECKED(buffer_new(call->arena, err));
+    buffer_append(body, head, strlen(head) - 1);
+    buffer_append(body, key, strlen(key));
+    buffer_append(body, result, strlen(result));
+    buffer_append(body, "}\n", 2);
+    call->response.content_type = "application/json";
+    call->response.body = buffer_bytes(body);
+    return buffer_check(body, err);
+}
+
 static json_t *describe_metric(const void *metric) {
     const MetricRow *row = metric;
     return json_pack("{s:s, s:I, s:f, s:I, s:I}", "name", row->name, "step", (json_int_t)row->step,
@@ -83,7 +102,7 @@ static bool submit_job(Call *call, Error *err) {
     TRY(submit_in_turn(call, &id, err) &&
         await_job(call, id, ((const JobQuery *)call->query)->wait, &row, err));
     reply_header(call, "Location", PRINT(call->arena, "/v1/jobs/%lld", (long long)id));
-    return reply_json(call, describe_job(row), err);
+    return reply_job(call, row, err);
 }
 
 /* Collects a point's parameters, numbers, flags and estimates into columns, by name. */
@@ -145,7 +164,7 @@ static bool get_job(Call *call, Error *err) {
     int64_t id;
     JobRow *row;
     TRY(target_id(call, "job", &id, err) && await_job(call, id, query->wait, &row, err));
-    return query->format == FORMAT_JSON ? reply_json(call, describe_job(row), err)
+    return query->format == FORMAT_JSON ? reply_job(call, row, err)
                                         : reply_points(call, row, query->format, err);
 }
 
@@ -186,7 +205,7 @@ static bool cancel_job(Call *call, Error *err) {
     service_announce(call->service);
     if (strcmp(row->state, "cancelled") != 0)
         return FAIL(ERROR_CONFLICT, "job %lld has already %s", (long long)id, row->state);
-    return reply_json(call, describe_job(row), err);
+    return reply_job(call, row, err);
 }
 
 static bool delete_job(Call *call, Error *err) {

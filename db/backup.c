@@ -20,7 +20,7 @@ static bool check_absent(const char *path, Error *err) {
 }
 
 static void close_connection(void *tx) {
-    sqlite3_close(((Transaction *)tx)->handle);
+    sql_close(((Transaction *)tx)->handle);
 }
 
 static bool open_to_read(const char *path, Arena *arena, Transaction **opened, Error *err) {

@@ -12,16 +12,17 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "core/base/numeric.h"
 #include "db/schema.h"
 
-enum { MOST_IDLE_READERS = 4 };
+enum { MOST_IDLE_READERS = 20 };
 
 struct Db {
     const char *path, *journal_path;
 
     pthread_mutex_t writing, pooling;
     sqlite3 *writer, *idle[MOST_IDLE_READERS];
-    size_t idle_count;
+    size_t idle_count, unused_count; /* the latter lie first in `idle` */
 };
 
 static void end_transaction(void *transaction) {
@@ -38,7 +39,7 @@ static void end_transaction(void *transaction) {
             db->idle[db->idle_count++] = tx->handle;
         pthread_mutex_unlock(&db->pooling);
         if (!kept)
-            sqlite3_close(tx->handle);
+            sql_close(tx->handle);
     } else {
         pthread_mutex_unlock(&db->writing);
     }
@@ -54,9 +55,10 @@ static bool take_connection(Transaction *tx, Error *err) {
     }
     pthread_mutex_lock(&db->pooling);
     sqlite3 *handle = db->idle_count ? db->idle[--db->idle_count] : NULL;
+    db->unused_count = min_size(db->unused_count, db->idle_count);
     pthread_mutex_unlock(&db->pooling);
     if (!handle && !sql_connect(db->path, SQLITE_OPEN_READONLY, &handle, err)) {
-        sqlite3_close(handle);
+        sql_close(handle);
         return false;
     }
     tx->handle = handle;
@@ -93,6 +95,19 @@ bool db_shrink(Db *db, Error *err) {
                       "PRAGMA incremental_vacuum; COMMIT; PRAGMA wal_checkpoint(PASSIVE)", err);
 }
 
+void db_close_unused(Db *db) {
+    sqlite3 *unused[MOST_IDLE_READERS];
+    pthread_mutex_lock(&db->pooling);
+    size_t count = db->unused_count ? db->unused_count - 1 : 0;
+    for (size_t i = 0; i < db->idle_count; i++)
+        *(i < count ? &unused[i] : &db->idle[i - count]) = db->idle[i];
+    db->idle_count -= count;
+    db->unused_count = db->idle_count;
+    pthread_mutex_unlock(&db->pooling);
+    while (count)
+        sql_close(unused[--count]);
+}
+
 static double file_size(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 ? (double)status.st_size : 0;
@@ -108,8 +123,8 @@ DiskUse db_disk_use(const Db *db) {
 static void close_database(void *database) {
     Db *db = database;
     while (db->idle_count)
-        sqlite3_close(db->idle[--db->idle_count]);
-    sqlite3_close(db->writer);
+        sql_close(db->idle[--db->idle_count]);
+    sql_close(db->writer);
 }
 
 static void close_file(void *file) {

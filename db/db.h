@@ -33,6 +33,9 @@ typedef enum {
 Transaction *db_begin(Db *db, Access access, Arena *arena, Error *err) MUST_CHECK;
 bool db_commit(Transaction *tx, Error *err) MUST_CHECK;
 
+/* Closes all but one of the reading connections that were not needed since the last call. */
+void db_close_unused(Db *db);
+
 /* Returns the space of deleted data to the file system. */
 bool db_shrink(Db *db, Error *err) MUST_CHECK;
 

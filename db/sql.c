@@ -40,22 +40,42 @@ static int bind_argument(sqlite3_stmt *statement, int position, const Argument *
     }
 }
 
+void sql_close(sqlite3 *handle) {
+    for (sqlite3_stmt *kept; handle && (kept = sqlite3_next_stmt(handle, NULL));)
+        sqlite3_finalize(kept);
+    sqlite3_close(handle);
+}
+
 static void finalise(void *statement) {
     sqlite3_finalize(statement);
 }
 
-sqlite3_stmt *sql_prepare(Transaction *tx, const char *sql, const Argument *arguments, Arena *arena,
-                          Error *err) {
-    sqlite3_stmt *statement = NULL;
-    int status = sqlite3_prepare_v2(tx->handle, sql, -1, &statement, NULL);
-    if (statement && !arena_defer(arena, finalise, statement, err))
+static void reset(void *statement) {
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+}
+
+static sqlite3_stmt *find_kept(sqlite3 *handle, const char *sql) {
+    sqlite3_stmt *kept = sqlite3_next_stmt(handle, NULL);
+    while (kept && (!sqlite3_sql(kept) || strcmp(sqlite3_sql(kept), sql) != 0))
+        kept = sqlite3_next_stmt(handle, kept);
+    return kept;
+}
+
+/* Prepared and bound until the arena is released; NULL on failure. */
+static sqlite3_stmt *sql_prepare(Transaction *tx, const char *sql, const Argument *arguments,
+                                 Arena *arena, Error *err) {
+    const bool keeps = tx->access == DB_READ;
+    sqlite3_stmt *statement = keeps ? find_kept(tx->handle, sql) : NULL;
+    int status = statement ? SQLITE_OK : sqlite3_prepare_v2(tx->handle, sql, -1, &statement, NULL);
+    if (statement && !arena_defer(arena, keeps ? reset : finalise, statement, err))
         return NULL;
     for (int i = 0; status == SQLITE_OK && arguments && arguments[i].type != SQL_END; i++)
         status = bind_argument(statement, i + 1, &arguments[i]);
     return status == SQLITE_OK || sql_failure(tx->handle, err) ? statement : NULL;
 }
 
-bool sql_step(sqlite3_stmt *statement, bool *has_row, Error *err) {
+static bool sql_step(sqlite3_stmt *statement, bool *has_row, Error *err) {
     const int status = sqlite3_step(statement);
     *has_row = status == SQLITE_ROW;
     return *has_row || status == SQLITE_DONE || sql_failure(sqlite3_db_handle(statement), err);

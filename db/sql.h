@@ -32,17 +32,14 @@ static inline Argument sql_blob(Bytes bytes) {
 }
 #define ARGUMENTS(...) ((const Argument[]){__VA_ARGS__, {SQL_END}})
 
-/* The caller closes `*handle` even on failure. */
+/* The caller closes `*handle` even on failure. A reading connection keeps its statements prepared.
+ */
 bool sql_connect(const char *path, int flags, sqlite3 **handle, Error *err) MUST_CHECK;
+void sql_close(sqlite3 *handle);
 
 /* Sets the error from the connection; always false. */
 bool sql_failure(sqlite3 *handle, Error *err);
 bool sql_script(sqlite3 *handle, const char *script, Error *err) MUST_CHECK;
-
-/* Prepared and bound, and finalised with the arena; NULL on failure. `arguments` may be NULL. */
-sqlite3_stmt *sql_prepare(Transaction *tx, const char *sql, const Argument *arguments, Arena *arena,
-                          Error *err) MUST_CHECK;
-bool sql_step(sqlite3_stmt *statement, bool *has_row, Error *err) MUST_CHECK;
 
 /* Runs a statement. `first`, if not NULL, gets the first value that it returns, or 0. */
 bool sql_run(Transaction *tx, const char *sql, const Argument *arguments, int64_t *first,

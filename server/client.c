@@ -96,6 +96,8 @@ static bool begin(const Client *client, const char *method, const char *path, Ar
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, show_transfer);
     curl_easy_setopt(handle, CURLOPT_XFERINFODATA, transfer);
+    if (getenv("LATFLOW_CA_FILE"))
+        curl_easy_setopt(handle, CURLOPT_CAINFO, getenv("LATFLOW_CA_FILE"));
     /* A local server's token must not pass through a web proxy. */
     curl_easy_setopt(handle, CURLOPT_NOPROXY,
                      PRINT(arena, "127.0.0.1,localhost,::1,%s", direct ? direct : ""));
@@ -115,7 +117,7 @@ static bool perform(const Client *client, Transfer *transfer, Arena *arena, json
         return FAIL(CLIENT_UNANSWERED, "%s: %s; is `latflow serve` running?", client->url,
                     curl_easy_strerror(outcome));
     *reply = json_parse(buffer_bytes(transfer->received), arena, err);
-    if (status < 300 && (*reply || transfer->out))
+    if (status < 300 && (*reply || transfer->out || status == 204))
         return true;
     const char *detail = json_string_value(json_object_get(*reply, "detail"));
     if (!detail)

@@ -5,9 +5,10 @@
 #include "server/client.h"
 #include "server/terminal.h"
 
-static const Command *const commands[] = {&serve_command,   &import_command, &submit_command,
-                                          &jobs_command,    &watch_command,  &cancel_command,
-                                          &samples_command, &export_command, &task_command};
+static const Command *const commands[] = {&serve_command,   &import_command,  &submit_command,
+                                          &jobs_command,    &watch_command,   &cancel_command,
+                                          &samples_command, &export_command,  &token_command,
+                                          &backup_command,  &restore_command, &task_command};
 
 enum { REFUSED = 1, MISUSED, JOB_FAILED, UNANSWERED, UNAUTHORISED }; /* exit statuses */
 
@@ -16,7 +17,8 @@ static void print_usage(FILE *out) {
     for (size_t c = 0; c < COUNT_OF(commands); c++)
         fprintf(out, "  %-8s %s\n", commands[c]->name, commands[c]->description);
     fprintf(out,
-            "\nAll but serve and task talk to the server at LATFLOW_URL, with the token "
+            "\nAll but serve, backup, restore and task talk to the server at LATFLOW_URL, with the "
+            "token "
             "LATFLOW_TOKEN.\n"
             "Exit status: 1 refused, 2 misused, 3 the job failed or was cancelled, 4 no answer, "
             "5 no valid token.\n");

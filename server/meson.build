@@ -3,6 +3,7 @@ server_sources = files(
   'client.c',
   'crash.c',
   'export.c',
+  'host_commands.c',
   'http.c',
   'import.c',
   'job_commands.c',
@@ -21,6 +22,7 @@ server_sources = files(
   'spool.c',
   'terminal.c',
   'tls.c',
+  'token_command.c',
 )
 
 server_libraries = [

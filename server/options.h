@@ -7,6 +7,13 @@
 #define DEFAULT_DATABASE "latflow.db"
 #define DEFAULT_ADDRESS "127.0.0.1:8642"
 
+#define DATABASE_PARAM(owner)                                                  \
+    {                                                                          \
+        PARAM(owner, db, PARAM_NAME),                                          \
+            "The database file; the admin token is beside it, in FILE.token.", \
+            .max = 4096, .fallback = "\"" DEFAULT_DATABASE "\""                \
+    }
+
 typedef struct {
     const char *name, *operand, *description; /* `operand` names the one argument, or is NULL */
     const Param *options;
@@ -17,7 +24,8 @@ typedef struct {
 } Command;
 
 extern const Command serve_command, import_command, submit_command, jobs_command, watch_command,
-    cancel_command, samples_command, export_command, task_command;
+    cancel_command, samples_command, export_command, token_command, backup_command, restore_command,
+    task_command;
 
 /* `arguments` begin with the command's name. With --help, prints the usage and leaves `*options`
  * NULL. */

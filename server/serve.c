@@ -32,9 +32,7 @@ typedef struct {
 } Options;
 
 static const Param options[] = {
-    {PARAM(Options, db, PARAM_NAME),
-     "The database file; the admin token goes beside it, in FILE.token.", .max = 4096,
-     .fallback = "\"" DEFAULT_DATABASE "\""},
+    DATABASE_PARAM(Options),
     {PARAM(Options, listen, PARAM_NAME), "HOST:PORT; port 0 takes a free one.", .max = 300,
      .fallback = "\"" DEFAULT_ADDRESS "\""},
     {PARAM(Options, workers, PARAM_SIZE), "Threads that compute jobs. Default: one per processor.",
@@ -101,6 +99,8 @@ static void prepare_process(Daemon *daemon) {
     /* Large blocks go back to the system when freed, so an idle daemon stays small. */
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    /* Every request frees many small blocks and a large one, which would merge them all. */
+    mallopt(M_MXFAST, 0);
     sigemptyset(&daemon->signals);
     sigaddset(&daemon->signals, SIGINT);
     sigaddset(&daemon->signals, SIGTERM);
@@ -156,6 +156,7 @@ static void run_until_stopped(Daemon *daemon) {
             reload(daemon);
         if (!feed_watchdog(daemon, &problem) || !replace_lost_token(daemon, &problem))
             log_problem("upkeep_failed", &problem);
+        db_close_unused(daemon->service.db);
         caught = sigtimedwait(&daemon->signals, NULL, &(struct timespec){1});
     }
     sd_notify(false, "STOPPING=1");

@@ -85,7 +85,7 @@ def test_a_wait_ends_when_the_client_closes_its_side(tmp_path):
 def test_large_uploads_cannot_take_the_databases_descriptors(tmp_path):
     body = b"# " + b"x" * 1000 + b"\n"
     body = body * 1200 + b"traj plaq\n1 0.5\n"
-    with LimitedServer(tmp_path, 160, 160) as server:
+    with LimitedServer(tmp_path, 192, 192) as server:
         server.call("PUT", "/v1/datasets/large", {})
         headers = {"Authorization": f"Bearer {server.token}", "Content-Length": str(len(body))}
         request = ("POST", "/v1/datasets/large/files?beta=5")

@@ -4,8 +4,9 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
+
+from support.server import eventually
 
 ARRAY_SIZE = 4
 CONFIGURATION = """
@@ -31,14 +32,6 @@ NodeName=n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[16818-16819] CPU
 PartitionName=main Nodes=ALL Default=YES
 PartitionName=short Nodes=ALL MaxTime=10
 """
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return found
 
 
 class Cluster:
