@@ -50,7 +50,7 @@ SAMPLES = "/v1/models/maf/samples?beta=5.08&am=0.07&ns=6"
         ("POST", "/v1/datasets/landau/files?beta=5%00.04", "a\n1\n", 400, "%00"),
         ("GET", "/v1/models/a%2500", None, 404, "a%00"),
         ("PATCH", "/v1/jobs", None, 405, "POST, GET"),
-        ("PUT", "/v1/datasets/x", {"action": "iwasaki"}, 422, "iwasaki"),
+        ("PUT", "/v1/datasets/x", {"action": "unheard"}, 422, "unheard"),
         ("PUT", "/v1/datasets/x", {"action": {"terms": {"plaq": 6}}}, 422, "per_site"),
         ("PUT", "/v1/datasets/a%20b", {}, 422, "name"),
         ("POST", "/v1/datasets/absent/files?beta=5", "a\n1\n", 404, "'absent'"),

@@ -40,11 +40,11 @@ class Reply:
 
 
 class Server:
-    def __init__(self, folder, *options, workers=2, cores=None, log=None):
+    def __init__(self, folder, *options, workers=2, cores=None, log=None, program=PROGRAM):
         """`log` is a file that takes the whole log; otherwise errors go to the standard error."""
         self.log = log
         self.database = Path(folder) / "latflow.db"
-        self.command = [PROGRAM, "serve", "--db", self.database, "--listen", "127.0.0.1:0"]
+        self.command = [program, "serve", "--db", self.database, "--listen", "127.0.0.1:0"]
         self.command += ["--workers", str(workers), *options]
         self.command += [] if log else ["--log-level", "error"]
         if cores is not None:
@@ -154,9 +154,9 @@ class Server:
         self.call("POST", f"/v1/datasets/{dataset}/files", tar(files), columns=columns)
         return self.get(f"/v1/datasets/{dataset}")["ensembles"]
 
-    def import_example(self, dataset="nf4"):
+    def import_example(self, dataset="nf4", archive=EXAMPLE):
         self.call("PUT", f"/v1/datasets/{dataset}", {"action": "wilson"})
-        self.call("POST", f"/v1/datasets/{dataset}/files", EXAMPLE.read_bytes())
+        self.call("POST", f"/v1/datasets/{dataset}/files", archive.read_bytes())
         return self.get(f"/v1/datasets/{dataset}")["ensembles"]
 
     def megabytes(self, field):

@@ -7,6 +7,8 @@ unit_sources = files(
   'nn/flow.c',
   'nn/transformer.c',
   'sampler/samplers.c',
+  'server/scheduler.c',
+  '../../server/scheduler.c',
   'simd/kernels.c',
   'stats/chain.c',
   'table/reader.c',
