@@ -42,6 +42,12 @@ def test_tls_is_1_2_or_later(tmp_path):
         for version in (ssl.TLSVersion.TLSv1_3, ssl.TLSVersion.TLSv1_2):
             server.context.maximum_version = version
             server.run("sample", **CHAINS)
+        client = {"LATFLOW_URL": f"https://127.0.0.1:{server.port}", "LATFLOW_TOKEN": server.token}
+        for trust, status in [({}, 4), ({"LATFLOW_CA_FILE": tmp_path / "chain.pem"}, 0)]:
+            listed = subprocess.run(
+                [PROGRAM, "jobs"], env=os.environ | client | trust, capture_output=True
+            )
+            assert listed.returncode == status
         server.context.set_ciphers("DEFAULT:@SECLEVEL=0")
         server.context.minimum_version = ssl.TLSVersion.TLSv1
         server.context.maximum_version = ssl.TLSVersion.TLSv1_1
@@ -127,6 +133,25 @@ def test_the_log_tells_who_did_what_and_holds_no_token(tmp_path):
         (job, "succeeded")
     ]
     assert entries(log, "request")[-1]["level"] == "warning"
+
+
+def test_the_first_start_shows_a_terminal_the_sign_in_link(tmp_path):
+    def greeting():
+        screen, terminal = os.openpty()
+        command = [PROGRAM, "serve", "--listen", "127.0.0.1:0", "--log-level", "error"]
+        with subprocess.Popen(command, cwd=tmp_path, stdout=terminal) as daemon:
+            text = os.read(screen, 4096)
+            daemon.terminate()
+        os.write(terminal, b"\0")
+        while not text.endswith(b"\0"):
+            text += os.read(screen, 4096)
+        os.close(screen)
+        os.close(terminal)
+        return text.decode()
+
+    first, second = greeting(), greeting()
+    token = (tmp_path / "latflow.db.token").read_text().strip()
+    assert f"/#token={token}" in first and token not in second
 
 
 def metrics(server):

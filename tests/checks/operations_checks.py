@@ -1,4 +1,4 @@
-"""A daemon under kills, and under many clients. LATFLOW_KILLS and LATFLOW_SOAK_SECONDS set the sizes."""
+"""A daemon under kills, and under many clients; sized by LATFLOW_KILLS and LATFLOW_SOAK_SECONDS."""
 
 import asyncio
 import os
