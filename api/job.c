@@ -274,16 +274,16 @@ static void fail(const Job *job, const Error *cause) {
                      clock_seconds(CLOCK_MONOTONIC) + RETRY_SECONDS);
 }
 
-static bool run_and_store(Job *job, Error *err) {
+static bool run_and_store(Job job, Error *err) {
     SCRATCH(arena);
-    job->arena = arena;
-    return run(job, err) && store_success(job, clock_seconds(CLOCK_THREAD_CPUTIME_ID), err);
+    job.arena = arena;
+    return run(&job, err) && store_success(&job, clock_seconds(CLOCK_THREAD_CPUTIME_ID), err);
 }
 
 void job_execute(Service *service, int64_t id, Mapper *mapper) {
-    Job job = {service, NULL, mapper, id};
+    const Job job = {service, NULL, mapper, id};
     Error cause;
-    if (!run_and_store(&job, &cause) && cause.kind != ERROR_INTERRUPTED)
+    if (!run_and_store(job, &cause) && cause.kind != ERROR_INTERRUPTED)
         fail(&job, &cause);
     service_announce(service);
 }

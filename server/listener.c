@@ -47,9 +47,8 @@ static bool open_socket(const char *text, bool is_encrypted, int *opened, Error 
 }
 
 static bool adopt(Listener *listener, bool is_encrypted, Arena *arena, Error *err) {
-    struct sockaddr_storage storage = {0};
-    struct sockaddr *address = (struct sockaddr *)&storage;
-    socklen_t size = sizeof storage;
+    socklen_t size = sizeof(struct sockaddr_storage);
+    struct sockaddr *address = CHECKED(arena_array(arena, 1, size, err));
     char host[NI_MAXHOST], port[NI_MAXSERV];
     if (fcntl(listener->socket, F_SETFL, O_NONBLOCK) ||
         getsockname(listener->socket, address, &size) ||
@@ -58,7 +57,7 @@ static bool adopt(Listener *listener, bool is_encrypted, Arena *arena, Error *er
         return FAIL(ERROR_INVALID, "%s", strerror(errno));
     listener->on_loopback = is_loopback(address);
     listener->address =
-        PRINT(arena, storage.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+        PRINT(arena, address->sa_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
     return check_exposure(address, is_encrypted, err);
 }
 

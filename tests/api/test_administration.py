@@ -84,6 +84,7 @@ def test_a_damaged_backup_restores_nothing(server, landau, tmp_path):
         assert {file.name for file in tmp_path.iterdir()} == {"backup.db", "new.db.lock"}
 
 
+@pytest.mark.numerical
 @pytest.mark.parametrize("kept", sorted(FIXTURES.glob("*.db.xz")), ids=lambda path: path.name)
 def test_a_database_of_an_earlier_version_opens_whole(tmp_path, kept):
     record = json.loads(
