@@ -9,7 +9,7 @@ bool sql_connect(const char *path, int flags, sqlite3 **handle, Error *err) {
     if (sqlite3_open_v2(path, handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return sql_failure(*handle, err);
     sqlite3_busy_timeout(*handle, BUSY_MILLISECONDS);
-    return sql_script(*handle, "PRAGMA foreign_keys = ON; PRAGMA cache_size = -1000", err);
+    return sql_script(*handle, "PRAGMA foreign_keys = ON; PRAGMA cache_size = -400", err);
 }
 
 /* SQLite reports an exhausted disk quota or limit on file size only as an I/O error. */

@@ -55,6 +55,7 @@ static const Param options[] = {
      "Allow listening beyond loopback, because a proxy provides TLS."},
     {PARAM(Options, instruction_set, PARAM_NAME),
      "avx512, avx2 or baseline. Default: the widest that runs here."},
+    {PARAM_GROUP(Options, cluster, cluster_fields)},
     {0},
 };
 
