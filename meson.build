@@ -30,6 +30,8 @@ subdir('db')
 subdir('api')
 subdir('server')
 executable('latflow', 'server/main.c', dependencies: server, install: true)
+subdir('examples')
+subdir('systemd')
 if get_option('tests')
   subdir('tests/unit')
 endif
