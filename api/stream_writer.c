@@ -4,30 +4,8 @@
 
 #include "core/table/history.h"
 #include "db/digest.h"
-#include "db/sql.h"
 
 _Static_assert(BLOCK_ROWS * sizeof(double) == CHUNK_SIZE, "a block is one chunk of each column");
-
-/* Adds one chunk, all of one size, to each part of a staged blob. */
-static bool blob_extend(Staging *staging, int64_t id, size_t position, const Bytes *parts,
-                        size_t count, Error *err) {
-    enum { CHUNKS_PER_TRANSACTION = 4 };
-    for (size_t first = 0; first < count; first += CHUNKS_PER_TRANSACTION) {
-        SCRATCH(scratch);
-        Transaction *tx = BEGIN(staging->db, DB_SCRATCH, scratch);
-        const size_t end = min_size(count, first + CHUNKS_PER_TRANSACTION);
-        TRY(sql_run(tx, "UPDATE blobs SET size = size + ? WHERE id = ?",
-                    ARGUMENTS(sql_integer((end - first) * parts->size), sql_integer(id)), NULL,
-                    err));
-        for (size_t part = first; part < end; part++)
-            TRY(sql_run(tx, "INSERT INTO chunks VALUES (?, ?, ?, ?)",
-                        ARGUMENTS(sql_integer(id), sql_integer(part), sql_integer(position),
-                                  sql_blob(parts[part])),
-                        NULL, err));
-        TRY(db_commit(tx, err));
-    }
-    return true;
-}
 
 static bool write_block(StreamWriter *writer, size_t first, const Table *block, Error *err) {
     Staging *staging = writer->stager->staging;

@@ -131,3 +131,23 @@ bool blob_next_chunk(Transaction *tx, BlobCursor *cursor, Buffer *out, Error *er
     *cursor = (BlobCursor){cursor->blob, chunk->part, chunk->position + chunk->size};
     return true;
 }
+
+bool blob_extend(Staging *staging, int64_t id, size_t position, const Bytes *parts, size_t count,
+                 Error *err) {
+    enum { CHUNKS_PER_TRANSACTION = 4 };
+    for (size_t first = 0; first < count; first += CHUNKS_PER_TRANSACTION) {
+        SCRATCH(scratch);
+        Transaction *tx = BEGIN(staging->db, DB_SCRATCH, scratch);
+        const size_t end = min_size(count, first + CHUNKS_PER_TRANSACTION);
+        TRY(sql_run(tx, "UPDATE blobs SET size = size + ? WHERE id = ?",
+                    ARGUMENTS(sql_integer((end - first) * parts->size), sql_integer(id)), NULL,
+                    err));
+        for (size_t part = first; part < end; part++)
+            TRY(sql_run(tx, "INSERT INTO chunks VALUES (?, ?, ?, ?)",
+                        ARGUMENTS(sql_integer(id), sql_integer(part), sql_integer(position),
+                                  sql_blob(parts[part])),
+                        NULL, err));
+        TRY(db_commit(tx, err));
+    }
+    return true;
+}

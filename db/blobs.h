@@ -39,3 +39,7 @@ typedef struct {
 
 /* Appends the next chunk; fails if there is none. */
 bool blob_next_chunk(Transaction *tx, BlobCursor *cursor, Buffer *out, Error *err) MUST_CHECK;
+
+/* Adds one chunk, all of one size, to each part of a staged blob. */
+bool blob_extend(Staging *staging, int64_t id, size_t position, const Bytes *parts, size_t count,
+                 Error *err) MUST_CHECK;

@@ -8,6 +8,7 @@
 #include "server/crash.h"
 #include "server/pool_mapper.h"
 #include "server/scheduler.h"
+#include "server/slurm/array.h"
 
 enum { RETRY_SECONDS = 5 };
 
@@ -34,6 +35,9 @@ static void execute(void *argument) {
     crash_blame(seat->job.id);
     job_execute(seat->mapper.service, seat->job.id, &seat->mapper.mapper);
     crash_blame(0);
+    /* A job that was cancelled just after a restart never opened its array again. */
+    if (seat->mapper.service->cluster.slurm_spool)
+        spool_clear(seat->mapper.service, seat->job.id);
 }
 
 static void *run_job(void *argument) {

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LARGEST_IN_MEMORY = 1 << 20 };
+#include "api/api.h"
 
 static void close_spool(void *argument) {
     const Spool *spool = argument;
@@ -61,7 +61,7 @@ bool spool_append(Spool *spool, const char *data, size_t size, Error *err) {
     buffer_append(spool->memory, data, size);
     spool->size += size;
     return buffer_check(spool->memory, err) &&
-           (spool->memory->size <= LARGEST_IN_MEMORY || flush(spool, err));
+           (spool->memory->size <= LARGEST_BODY_IN_MEMORY || flush(spool, err));
 }
 
 bool spool_finish(Spool *spool, Bytes *content, Error *err) {

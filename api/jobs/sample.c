@@ -66,7 +66,8 @@ static bool find_state(Transaction *tx, int64_t job, Arena *arena, JobFileRow **
 
 /* An extension takes the earlier job's settings. */
 static bool prepare(Service *service, json_t *spec, Error *err) {
-    static const char *const free_fields[] = {"samples", "keep_every", "extendable", "extend"};
+    static const char *const free_fields[] = {"samples",  "keep_every", "extendable",
+                                              "executor", "slurm",      "extend"};
     SCRATCH(scratch);
     const int64_t id = (int64_t)clamp(json_number_value(json_object_get(spec, "extend")), 0, 1e15);
     if (!id)
@@ -84,6 +85,8 @@ static bool prepare(Service *service, json_t *spec, Error *err) {
             return FAIL(ERROR_INVALID, "%.80s: an extension can set only %s", key,
                         join_names(free_fields, COUNT_OF(free_fields) - 1).text);
     }
+    if (json_object_get(spec, "executor"))
+        json_object_del(earlier, "slurm");
     return json_object_update_missing(spec, earlier) == 0 || OUT_OF_MEMORY();
 }
 

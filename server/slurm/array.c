@@ -304,7 +304,7 @@ static void close_listing(void *listing) {
     closedir(listing);
 }
 
-bool spool_clear(Service *service, int64_t ended_job, Error *err) {
+static bool clear_ended(Service *service, int64_t ended_job, Error *err) {
     SCRATCH(scratch);
     const char *own = service->cluster.slurm_spool;
     DIR *listing = opendir(own);
@@ -321,6 +321,12 @@ bool spool_clear(Service *service, int64_t ended_job, Error *err) {
             folder_remove(PRINT(one, "%s/%s", own, entry->d_name));
     }
     return true;
+}
+
+void spool_clear(Service *service, int64_t job) {
+    Error problem;
+    if (!clear_ended(service, job, &problem))
+        LOG(LOG_WARNING, "spool_not_cleared", "{s:o}", "error", json_message(problem.message));
 }
 
 static const char *absolute(const char *path, Arena *arena, Error *err) {
@@ -342,5 +348,5 @@ bool spool_prepare(Service *service, const char *database, Arena *arena, Error *
     cluster->slurm_spool = own;
     if (!cluster->slurm_program)
         cluster->slurm_program = CHECKED(absolute("/proc/self/exe", arena, err));
-    return spool_clear(service, 0, err);
+    return clear_ended(service, 0, err);
 }

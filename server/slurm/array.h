@@ -20,6 +20,5 @@ void array_withdraw(SlurmArray *array, bool pausing);
 /* Makes this database's own folder in the spool, points `slurm_spool` at it, and clears it. */
 bool spool_prepare(Service *service, const char *database, Arena *arena, Error *err) MUST_CHECK;
 
-/* Removes the folders of one job, or with 0 of all, if it has ended. Tasks stop when they miss
- * theirs. */
-bool spool_clear(Service *service, int64_t ended_job, Error *err) MUST_CHECK;
+/* Removes the job's folders if it has ended. Tasks stop when they miss theirs. */
+void spool_clear(Service *service, int64_t job);
