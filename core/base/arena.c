@@ -14,6 +14,7 @@ typedef struct ArenaEntry {
 } ArenaEntry;
 
 void arena_release(Arena *arena) {
+    arena->bytes = 0;
     while (arena->newest) {
         ArenaEntry *entry = arena->newest;
         arena->newest = entry->older;
@@ -28,6 +29,7 @@ static ArenaEntry *add_entry(Arena *arena, size_t payload) {
     if (entry) {
         entry->older = arena->newest;
         arena->newest = entry;
+        arena->bytes += payload;
     }
     return entry;
 }

@@ -9,6 +9,7 @@
 
 typedef struct {
     struct ArenaEntry *newest;
+    size_t bytes; /* of its own arrays */
 } Arena;
 
 void arena_release(Arena *arena);
