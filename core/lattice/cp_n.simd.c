@@ -175,4 +175,21 @@ static void add_order(const Lattice *lattice, const float *field, const uint32_t
     }
 }
 
-const TheoryKernels PER_ISA(cp_n_kernels) = {add_terms, gradient, sweep, add_order};
+static void pulls(const Lattice *lattice, const Coefficients *action, const float *field,
+                  float *out) {
+    const Model model = model_of(lattice, action);
+    Floats pull[MAX_COMPONENTS] = {0};
+    FOR_BLOCKS(block, model.geometry.volume) {
+        for (size_t site = block.first; site < block.end; site++) {
+            pull_on_spin(&model, field + block.lane, site, pull);
+            store_cell(model.n, out + block.lane, site, pull);
+            for (size_t mu = 0; mu < model.geometry.dimensions; mu++) {
+                pull_on_link(&model, field + block.lane, site, mu, strength(&model, site, mu),
+                             pull);
+                store_cell(U1, out + block.lane + model.links, link_cell(&model, site, mu), pull);
+            }
+        }
+    }
+}
+
+const TheoryKernels PER_ISA(cp_n_kernels) = {add_terms, gradient, sweep, add_order, pulls};

@@ -124,6 +124,20 @@ INLINE void visit_links(size_t n, Geometry geometry, const Coefficients *action,
     }
 }
 
+INLINE void pulls_of(size_t n, Geometry geometry, const Coefficients *action, const float *field,
+                     float *out) {
+    const float strength[2] = {(float)-action->coefficient[0] * trace_scale(n),
+                               (float)-action->coefficient[1] * trace_scale(n)};
+    FOR_BLOCKS(block, geometry.volume) {
+        for (size_t site = block.first; site < block.end; site++)
+            for (size_t mu = 0; mu < geometry.dimensions; mu++) {
+                Floats pull[SU3];
+                pull_on(n, &geometry, strength, field + block.lane, site, mu, pull);
+                store_cell(n, out + block.lane, site * geometry.dimensions + mu, pull);
+            }
+    }
+}
+
 /* tr / N of the links through all times, from each of the sites. */
 INLINE void add_polyakov_loops(size_t n, Geometry geometry, const float *field,
                                const uint32_t *sites, size_t count, float *sums) {
@@ -165,4 +179,9 @@ static void add_order(const Lattice *lattice, const float *field, const uint32_t
     WITH_GROUP(lattice, add_polyakov_loops, lattice->geometry, field, sites, count, sums);
 }
 
-const TheoryKernels PER_ISA(gauge_kernels) = {add_terms, gradient, sweep, add_order};
+static void pulls(const Lattice *lattice, const Coefficients *action, const float *field,
+                  float *out) {
+    WITH_GROUP(lattice, pulls_of, lattice->geometry, action, field, out);
+}
+
+const TheoryKernels PER_ISA(gauge_kernels) = {add_terms, gradient, sweep, add_order, pulls};

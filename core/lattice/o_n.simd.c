@@ -40,6 +40,17 @@ INLINE void gradient_of(size_t n, Geometry geometry, float beta, float h, const 
     }
 }
 
+INLINE void pulls_of(size_t n, Geometry geometry, float beta, float h, const float *field,
+                     float *out) {
+    Floats pull[MAX_COMPONENTS];
+    FOR_BLOCKS(block, geometry.volume) {
+        for (size_t site = block.first; site < block.end; site++) {
+            pull_on(n, &geometry, beta, h, field + block.lane, site, pull);
+            store_cell(n, out + block.lane, site, pull);
+        }
+    }
+}
+
 INLINE void sweep_of(size_t n, Geometry geometry, float beta, float h, bool overrelax,
                      RandomLanes *random, float *field) {
     Generator generator = generator_load(random, 0);
@@ -73,4 +84,10 @@ static void sweep(const Lattice *lattice, const Coefficients *action, bool overr
                     random, field);
 }
 
-const TheoryKernels PER_ISA(o_n_kernels) = {add_terms, gradient, sweep, add_field_as_order};
+static void pulls(const Lattice *lattice, const Coefficients *action, const float *field,
+                  float *out) {
+    WITH_COMPONENTS(lattice->anatomy.colours, pulls_of, lattice->geometry,
+                    (float)-action->coefficient[0], (float)-action->coefficient[1], field, out);
+}
+
+const TheoryKernels PER_ISA(o_n_kernels) = {add_terms, gradient, sweep, add_field_as_order, pulls};

@@ -77,6 +77,10 @@ typedef struct {
     /* Adds the order parameter at the listed sites to sums[component][walker]. */
     void (*add_order)(const Lattice *lattice, const float *field, const uint32_t *sites,
                       size_t count, float *sums);
+    /* For spins and links: each cell's J, laid out as the field, where its action is -x.J. It
+     * leaves out CP(N-1)'s external field, which is not of that form. */
+    void (*pull)(const Lattice *lattice, const Coefficients *action, const float *field,
+                 float *pull);
 } TheoryKernels;
 
 typedef struct {

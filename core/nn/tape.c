@@ -109,7 +109,7 @@ Matrix tape_gradient(Tape *tape, Tensor *tensor) {
     return (Matrix){tensor->gradient, tensor->value.stride};
 }
 
-static void run_backward(Tape *tape) {
+bool tape_backward(Tape *tape, Error *err) {
     for (Node *node = tape->last_node; node && !tape->failed; node = node->previous) {
         Tensor *output = node->output;
         if (!output->gradient)
@@ -119,6 +119,7 @@ static void run_backward(Tape *tape) {
         tape->spares = memcpy(output->gradient, &spare, sizeof spare);
         output->gradient = NULL;
     }
+    return !tape->failed || OUT_OF_MEMORY();
 }
 
 bool tape_finish(Tape *tape, Tensor *losses, const float *weight, double *loss, Error *err) {
@@ -128,9 +129,7 @@ bool tape_finish(Tape *tape, Tensor *losses, const float *weight, double *loss, 
     for (size_t c = 0; c < losses->columns; c++)
         sum += (double)weight[c] * losses->value.data[c];
     *loss = sum;
-    if (tape->gradient && tape_gradient(tape, losses).data) {
+    if (tape->gradient && tape_gradient(tape, losses).data)
         memcpy(losses->gradient, weight, losses->columns * sizeof *weight);
-        run_backward(tape);
-    }
-    return !tape->failed || OUT_OF_MEMORY();
+    return tape_backward(tape, err);
 }

@@ -59,6 +59,9 @@ Tensor *tape_record(Tape *tape, Tensor *output, Backward *backward, const void *
 /* The gradient to add to, zero at first; its data is NULL when memory is short. */
 Matrix tape_gradient(Tape *tape, Tensor *tensor);
 
+/* Takes the gradients that the caller has set back through the recorded operations. */
+bool tape_backward(Tape *tape, Error *err) MUST_CHECK;
+
 /* The loss: the sum of weight[c] * losses[0][c]. Adds its gradient to the tape's block, if any. */
 bool tape_finish(Tape *tape, Tensor *losses, const float *weight, double *loss, Error *err)
     MUST_CHECK;

@@ -20,8 +20,9 @@ typedef struct {
     void *context;
     size_t weight_count; /* a multiple of LANES */
     size_t steps_per_epoch;
-    /* Records one batch on the cleared tape and calls `tape_finish`. It must depend only on the
-     * epoch and the step, so that a resumed run repeats an uninterrupted one. */
+    /* Records one batch on the cleared tape and takes its gradient back. It must depend only on the
+     * epoch, the step and what the caller checkpoints, so that a resumed run repeats an
+     * uninterrupted one. */
     bool (*loss)(void *context, Tape *tape, size_t epoch, size_t step, double *loss, Error *err);
     bool (*score)(void *context, Tape *tape, Score *score, Error *err);
 } Objective;

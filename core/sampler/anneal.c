@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/sampler/schedule.h"
+#include "core/transport/transport.h"
 
 enum { FEWEST_TASKS = 4, MOST_TASKS = 1024, STEPS_PER_TASK = 8000, STEPS_PER_START = 12 };
 enum { START_OVERRELAXATION = 3, LONGEST_WARMUP = 2048, PATH_POINTS = 8 };
@@ -22,6 +23,7 @@ typedef struct {
     AnnealPlan plan;
     size_t first_batch, batches;
     Markov chains;
+    Transport transport;
     float *field;
     Buffer *finished, *kept; /* the former of Batch */
     struct {
@@ -63,6 +65,19 @@ static bool check_schedule(const Reals *schedule, Error *err) {
     return rises || FAIL(ERROR_INVALID, "schedule: must go from 0 to 1, and never fall");
 }
 
+static bool check_sampler(const AnnealPlan *plan, Error *err) {
+    const Protocol *protocol = &plan->protocol;
+    const Design *design = &plan->sampler->design;
+    const size_t method = protocol->update.method;
+    if ((method == METHOD_HMC ? METHOD_HEAT_BATH : method) != sampler_update(design))
+        return FAIL(ERROR_INVALID,
+                    "method: it does not go with a sampler of the kind %s; leave it out",
+                    sampler_method_names[design->method]);
+    if (protocol->biased)
+        return FAIL(ERROR_INVALID, "work: a sampler's is always unbiased");
+    return design_check_run(design, &protocol->from, protocol->steps, err);
+}
+
 bool anneal_check(const AnnealPlan *plan, Error *err) {
     const Protocol *protocol = &plan->protocol;
     const double bound = anneal_stable_size(plan), steps = (double)protocol->steps;
@@ -75,6 +90,7 @@ bool anneal_check(const AnnealPlan *plan, Error *err) {
     if (protocol->chains > round_up(protocol->walkers, LANES))
         return FAIL(ERROR_INVALID, "chains: there cannot be more than walkers");
     TRY(!plan->schedule.count || check_schedule(&plan->schedule, err));
+    TRY(!plan->sampler || check_sampler(plan, err));
     TRY(check_batch_size(&protocol->from, 2, err));
     return !protocol->keeps_fields ||
            check_kept_size(&protocol->from, (double)protocol->walkers, err) ||
@@ -98,6 +114,10 @@ static void plan_codec(Codec *codec, AnnealPlan *plan) {
     codec_block(codec, &plan->protocol, sizeof plan->protocol);
     codec_size(codec, &plan->schedule.count, MOST_STEPS);
     codec_reals(codec, (const double **)&plan->schedule.values, plan->schedule.count);
+    if (plan->protocol.learned && !codec->output)
+        plan->sampler = codec_new(codec, 1, sizeof *plan->sampler);
+    if (plan->sampler)
+        sampler_codec(codec, (Sampler *)plan->sampler);
 }
 
 static void progress_codec(Codec *codec, AnnealTask *task) {
@@ -128,6 +148,10 @@ static bool start(Bytes input, size_t index, Bytes checkpoint, Arena *arena, voi
             random_stream(theory_seed(&protocol->to, protocol->seed), RANDOM_WALKERS, 0).state[0]};
     TRY(markov_open(&task->chains, &settings, index, arena, err));
     task->field = NEW(arena, float, task->chains.lattice.field_size);
+    const struct Course course = {protocol->from, protocol->to, protocol->update, protocol->steps,
+                                  protocol->epsilon};
+    TRY(!protocol->learned || transport_open(&task->transport, task->plan.sampler, &course,
+                                             &task->chains.updater, arena, err));
     task->finished = CHECKED(buffer_new(arena, err));
     task->kept = CHECKED(buffer_new(arena, err));
     if (checkpoint.size)
@@ -135,9 +159,13 @@ static bool start(Bytes input, size_t index, Bytes checkpoint, Arena *arena, voi
     return codec_finish(&saved, err);
 }
 
+static bool draws_starts(const AnnealTask *task) {
+    return task->plan.protocol.update.method == METHOD_FLOW;
+}
+
 /* Twice the slowest autocorrelation time. */
 static size_t spacing_of(const AnnealTask *task) {
-    const double given = task->plan.protocol.spacing;
+    const double given = draws_starts(task) ? 0 : task->plan.protocol.spacing;
     return (size_t)(isnan(given) ? fmax(round(2 * task->chains.warmup.state.verdict.tau), 1)
                                  : given);
 }
@@ -150,7 +178,7 @@ static Theory theory_at(const AnnealPlan *plan, size_t step) {
 /* With the unbiased Langevin work, the steps' changes in the action add up to its last value less
  * its first. Every other work is the sum of what the couplings change at fixed field. */
 static bool counts_paths(const Protocol *protocol) {
-    return protocol->update.method == METHOD_LANGEVIN && !protocol->biased;
+    return protocol->update.method == METHOD_LANGEVIN && !protocol->biased && !protocol->learned;
 }
 
 static void add_end_action(AnnealTask *task, double sign, const Theory *theory) {
@@ -227,8 +255,23 @@ static void anneal_pass(AnnealTask *task) {
         const Coefficients action = theory_action(&after);
         task->state.step += update_pass(updater, &protocol->update, &action, task->field);
     }
-    if (task->state.step == protocol->steps)
+}
+
+/* `updated` tells that the chains hold new starts. */
+static bool advance(AnnealTask *task, bool *updated, Error *err) {
+    if (!task->state.under_way && !draws_starts(task))
+        return markov_pass(&task->chains, updated, err);
+    *updated = !task->state.under_way;
+    if (*updated)
+        transport_draw(&task->transport, task->chains.fields[0]);
+    else if (task->plan.protocol.learned)
+        TRY(transport_step(&task->transport, task->state.step++, task->field, &task->state.work,
+                           err));
+    else
+        anneal_pass(task);
+    if (task->state.under_way && task->state.step == task->plan.protocol.steps)
         end_batch(task);
+    return true;
 }
 
 static bool step(void *state, TaskReport *report, Error *err) {
@@ -236,10 +279,7 @@ static bool step(void *state, TaskReport *report, Error *err) {
     for (size_t left = passes_per_step(&task->chains.lattice);
          left && task->state.batch < task->batches; left--) {
         bool updated = false;
-        if (task->state.under_way)
-            anneal_pass(task);
-        else
-            TRY(markov_pass(&task->chains, &updated, err));
+        TRY(advance(task, &updated, err));
         if (updated && ++task->state.waited >= spacing_of(task))
             begin_batch(task);
     }
@@ -263,14 +303,31 @@ static bool save(void *state, Buffer *out, Error *err) {
     if (task->state.batch < task->batches)
         progress_codec(&codec, task);
     else
-        output_codec(&codec, &(AnnealOutput){{task->chains.warmup.state.verdict, spacing_of(task),
-                                              task->state.profile},
-                                             buffer_bytes(task->finished),
-                                             buffer_bytes(task->kept)});
+        output_codec(
+            &codec,
+            &(AnnealOutput){{draws_starts(task) ? first_verdict : task->chains.warmup.state.verdict,
+                             spacing_of(task), task->state.profile},
+                            buffer_bytes(task->finished),
+                            buffer_bytes(task->kept)});
     return codec_finish(&codec, err);
 }
 
 const TaskType anneal_task = {"anneal", start, step, save};
+
+bool anneal_task_bytes(const AnnealPlan *plan, size_t *bytes, Error *err) {
+    SCRATCH(scratch);
+    Codec input = codec_writer(CHECKED(buffer_new(scratch, err)));
+    plan_codec(&input, (AnnealPlan *)plan);
+    void *state;
+    TRY(codec_finish(&input, err) &&
+        start(buffer_bytes(input.output), 0, (Bytes){0}, scratch, &state, err));
+    AnnealTask *task = state;
+    field_order(&task->chains.lattice, 1, 1, task->field);
+    /* A network takes its memory in the first step. */
+    TRY(!plan->sampler || transport_step(&task->transport, 0, task->field, &task->state.work, err));
+    *bytes = scratch->bytes + input.output->size;
+    return true;
+}
 
 static bool merge_output(const Protocol *protocol, size_t task, Bytes bytes, Profile *profile,
                          AnnealRun *run, Error *err) {

@@ -3,11 +3,13 @@
  * exp(-W) weights their final fields.
  *
  * A task warms up LANES heat-bath chains, and anneals one batch after another from them. So memory
- * follows the tasks under way, and only walkers of the same chain can be correlated. */
+ * follows the tasks under way, and only walkers of the same chain can be correlated. A learned flow
+ * draws independent starts instead. */
 #pragma once
 
 #include "core/base/task.h"
 #include "core/sampler/markov.h"
+#include "core/transport/sampler.h"
 
 enum { MOST_STEPS = 100000000, SEGMENTS = 16 };
 
@@ -22,10 +24,19 @@ typedef struct {
         double thermalisation, spacing; /* in updates of the chains; NaN leaves them open */
         size_t start, keeps_fields;
         size_t profiles; /* whether to measure `segment_variance` */
+        size_t learned;  /* whether a sampler takes the steps */
         uint64_t seed;
     } protocol;
-    Reals schedule; /* see schedule.h; it rises from 0 to 1 */
+    Reals schedule;         /* see schedule.h; it rises from 0 to 1 */
+    const Sampler *sampler; /* needed to run a learned protocol */
 } AnnealPlan;
+
+/* The update that goes with a sampler; snf may take HMC instead. */
+static inline size_t sampler_update(const Design *design) {
+    return is_flow(design)                  ? METHOD_FLOW
+           : design->method == SAMPLER_NETS ? METHOD_LANGEVIN
+                                            : METHOD_HEAT_BATH;
+}
 
 typedef struct {
     size_t walkers, chains, tasks;
@@ -50,5 +61,8 @@ bool anneal_check(const AnnealPlan *plan, Error *err) MUST_CHECK;
 /* The work of a walker that ran away is not finite. */
 bool anneal_run(const AnnealPlan *plan, Mapper *mapper, Arena *arena, AnnealRun *run, Error *err)
     MUST_CHECK;
+
+/* The working memory of one task, without its results. */
+bool anneal_task_bytes(const AnnealPlan *plan, size_t *bytes, Error *err) MUST_CHECK;
 
 extern const TaskType anneal_task;

@@ -18,6 +18,10 @@ bool is_free_scalar(const AnnealPlan *plan) {
            to[LAMBDA] == 0 && from[EXTERNAL_FIELD] == 0 && to[EXTERNAL_FIELD] == 0;
 }
 
+static bool is_plain_langevin(const AnnealPlan *plan) {
+    return plan->protocol.update.method == METHOD_LANGEVIN && !plan->protocol.learned;
+}
+
 static double momentum2_of(size_t k, size_t extent) {
     return 4 * square(sin(M_PI * (double)k / (double)extent));
 }
@@ -99,7 +103,7 @@ static bool mode_diverges(const AnnealPlan *plan, double momentum2) {
 
 /* The softest modes diverge when the steps are slow, and the stiffest when they are coarse. */
 bool has_infinite_variance(const AnnealPlan *plan) {
-    if (!is_free_scalar(plan) || plan->protocol.update.method != METHOD_LANGEVIN)
+    if (!is_free_scalar(plan) || !is_plain_langevin(plan))
         return false;
     const Sizes *shape = &plan->protocol.from.shape;
     double stiffest = 0;
@@ -165,7 +169,7 @@ bool free_scalar_work(const AnnealPlan *plan, ExactWork *exact, Error *err) {
         exact->delta_f += spectrum.multiplicity[i] / 2 *
                           log((protocol->to.coupling[MASS_SQUARED] + spectrum.momentum2[i]) /
                               (protocol->from.coupling[MASS_SQUARED] + spectrum.momentum2[i]));
-    if (protocol->update.method != METHOD_LANGEVIN)
+    if (!is_plain_langevin(plan))
         return true;
     return protocol->steps ? work_moments(plan, &spectrum, exact, err)
                            : limiting_moments(*plan, &spectrum, exact, err);

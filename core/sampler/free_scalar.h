@@ -15,7 +15,7 @@ bool has_infinite_variance(const AnnealPlan *plan);
 
 typedef struct {
     double delta_f;
-    double mean_w, var_w; /* NaN unless the steps are Langevin's */
+    double mean_w, var_w; /* NaN unless the steps are Langevin's, without a drift */
 } ExactWork;
 
 /* With 0 steps, the limit of infinitely many, which is NaN where epsilon or the change of mass is

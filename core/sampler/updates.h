@@ -7,8 +7,9 @@
 #include "core/lattice/lattice.h"
 #include "core/simd/random.h"
 
-/* Langevin steps do not preserve exp(-S), so they serve only where work is counted. */
-enum { METHOD_HEAT_BATH, METHOD_HMC, METHOD_LANGEVIN };
+/* Langevin steps do not preserve exp(-S), so they serve only where work is counted. A learned flow
+ * has no update. */
+enum { METHOD_HEAT_BATH, METHOD_HMC, METHOD_LANGEVIN, METHOD_FLOW };
 
 typedef struct {
     size_t method;

@@ -1,0 +1,280 @@
+#include "core/transport/field_ops.h"
+
+#include <string.h>
+
+#include "core/base/numeric.h"
+
+DEFINE_KERNEL_PICKER(FieldKernels, field_kernels)
+
+enum { CACHED_COLUMNS = 256 };
+
+static Matrix gradient_of(const Tensor *output) {
+    return (Matrix){output->gradient, output->value.stride};
+}
+
+/* Its data is NULL where nothing needs it. */
+static Matrix gradient_to(Tape *tape, Tensor *input) {
+    return input->constant ? (Matrix){0} : tape_gradient(tape, input);
+}
+
+static float *row(Matrix matrix, size_t feature) {
+    return matrix_from(matrix, feature).data;
+}
+
+/* For an operation without weights: what is made of constants is constant. */
+static Tensor *record(Tape *tape, Tensor *output, bool constant, Backward *backward,
+                      const void *saved, size_t size) {
+    output->constant = constant;
+    return constant ? output : tape_record(tape, output, backward, saved, size);
+}
+
+Tensor *op_field(Tape *tape, const float *values, size_t count, bool constant) {
+    Tensor *tensor = tape_tensor(tape, 1, count);
+    if (tensor) {
+        memcpy(tensor->value.data, values, count * sizeof *values);
+        tensor->constant = constant;
+    }
+    return tensor;
+}
+
+void seed_gradient(Tape *tape, Tensor *tensor, const PerLane *factor, const float *direction) {
+    float *to = tape_gradient(tape, tensor).data;
+    if (to && direction)
+        field_kernels()->blend(to, to, factor, direction, tensor->columns);
+    for (size_t i = 0; to && !direction && i < tensor->columns; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            to[i + lane] += (float)factor->lane[lane];
+}
+
+typedef struct {
+    Mix mix;
+    const Clock *clock;
+    Tensor *input, *matrices; /* the present matrix, and its gradient */
+} SavedMix;
+
+static size_t rows_of(const Mix *mix) {
+    return mix->used ? mix->used : mix->outputs;
+}
+
+static void add_scaled(float *restrict sum, float factor, const float *restrict values,
+                       size_t count) {
+    for (size_t i = 0; factor != 0 && i < count; i++)
+        sum[i] += factor * values[i];
+}
+
+void mix_matrix(const Mix *mix, const Clock *clock, const float *weights, float *matrix) {
+    const size_t size = rows_of(mix) * mix->inputs;
+    memset(matrix, 0, size * sizeof *matrix);
+    for (size_t term = 0; term < clock->terms; term++)
+        add_scaled(matrix, clock->factor[term],
+                   weights + mix->weights + term * mix->outputs * mix->inputs, size);
+}
+
+static Product mix_product(const SavedMix *op, bool transposed, Matrix out, Matrix in,
+                           size_t first) {
+    const size_t rows = rows_of(&op->mix), inputs = op->mix.inputs;
+    return (Product){.out = {out.data + first, out.stride},
+                     .in = {in.data + first, in.stride},
+                     .outputs = transposed ? inputs : rows,
+                     .inputs = transposed ? rows : inputs,
+                     .columns = min_size(op->input->columns - first, CACHED_COLUMNS),
+                     .weights = op->matrices->value.data,
+                     .output_step = transposed ? 1 : inputs,
+                     .input_step = transposed ? inputs : 1};
+}
+
+static const float no_bias = 0;
+
+static void mix_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedMix *op = saved;
+    const Mix *mix = &op->mix;
+    const Matrix from = gradient_of(output), in = op->input->value,
+                 to = gradient_to(tape, op->input);
+    float *matrix_gradient = row(op->matrices->value, 1);
+    for (size_t first = 0; first < output->columns; first += CACHED_COLUMNS) {
+        const Product plain = mix->transposed ? mix_product(op, false, in, from, first)
+                                              : mix_product(op, false, from, in, first);
+        for (size_t f = 0; mix->tanh && f < output->features; f++)
+            field_kernels()->tanh_backward(row(from, f) + first, row(output->value, f) + first,
+                                           plain.columns);
+        kernels()->dense->weight_gradient(&plain, matrix_gradient);
+        if (to.data) {
+            const Product back = mix_product(op, !mix->transposed, to, from, first);
+            kernels()->dense->product(&back);
+        }
+    }
+    for (size_t term = 0; term < op->clock->terms; term++)
+        add_scaled(tape->gradient + mix->weights + term * mix->outputs * mix->inputs,
+                   op->clock->factor[term], matrix_gradient, rows_of(mix) * mix->inputs);
+}
+
+Tensor *op_mix(Tape *tape, const Mix *mix, const Clock *clock, Tensor *input) {
+    if (!input)
+        return NULL;
+    const SavedMix op = {*mix, clock, input,
+                         tape_input(tape, 2, round_up(rows_of(mix) * mix->inputs, LANES))};
+    Tensor *output =
+        tape_tensor(tape, mix->transposed ? mix->inputs : rows_of(mix), input->columns);
+    if (!op.matrices || !output)
+        return NULL;
+    mix_matrix(mix, clock, tape->weights, op.matrices->value.data);
+    for (size_t first = 0; first < input->columns; first += CACHED_COLUMNS) {
+        Product product = mix_product(&op, mix->transposed, output->value, input->value, first);
+        product.bias = &no_bias;
+        kernels()->dense->product(&product);
+        for (size_t f = 0; mix->tanh && f < output->features; f++)
+            field_kernels()->tanh(row(product.out, f), product.columns);
+    }
+    return tape_record(tape, output, mix_backward, &op, sizeof op);
+}
+
+typedef struct {
+    const Stencil *stencil;
+    Tensor *input;
+    size_t features, run; /* the former of one shell */
+    bool gathers;
+} SavedShells;
+
+static void sum_shells(const SavedShells *op, bool gathers, bool adds, Matrix out, Matrix in) {
+    const Stencil *stencil = gathers ? op->stencil->mirror : op->stencil;
+    for (size_t f = 0; f < op->features; f++)
+        for (size_t shell = 0; shell < stencil->shells; shell++) {
+            const size_t spread = shell * op->features + f;
+            field_kernels()->sum_shell(stencil, shell, op->run, adds || (gathers && shell),
+                                       row(out, gathers ? f : spread),
+                                       row(in, gathers ? spread : f));
+        }
+}
+
+static void shells_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedShells *op = saved;
+    const Matrix to = gradient_to(tape, op->input);
+    if (to.data)
+        sum_shells(op, !op->gathers, true, to, gradient_of(output));
+}
+
+static Tensor *op_shells(Tape *tape, const Stencil *stencil, bool gathers, Tensor *input) {
+    if (!input)
+        return NULL;
+    const Stencil *forward = gathers ? stencil->mirror : stencil;
+    const SavedShells op = {stencil, input, input->features / (gathers ? stencil->shells : 1),
+                            input->columns / forward->mirror->sites, gathers};
+    Tensor *output =
+        tape_tensor(tape, op.features * (gathers ? 1 : stencil->shells), forward->sites * op.run);
+    if (!output)
+        return NULL;
+    sum_shells(&op, gathers, false, output->value, input->value);
+    return record(tape, output, input->constant, shells_backward, &op, sizeof op);
+}
+
+Tensor *op_spread(Tape *tape, const Stencil *stencil, Tensor *input) {
+    return op_shells(tape, stencil, false, input);
+}
+
+Tensor *op_gather(Tape *tape, const Stencil *stencil, Tensor *input) {
+    return op_shells(tape, stencil, true, input);
+}
+
+typedef struct {
+    Tensor *input[2];
+    double factor;
+    size_t sites;
+} SavedPair;
+
+static void blend_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedPair *op = saved;
+    for (size_t i = 0; i < 2; i++) {
+        const Matrix to = gradient_to(tape, op->input[i]);
+        for (size_t f = 0; to.data && f < output->features; f++)
+            blend(row(to, f), row(to, f), i ? op->factor : 1, row(gradient_of(output), f),
+                  output->columns);
+    }
+}
+
+Tensor *op_blend(Tape *tape, Tensor *a, double factor, Tensor *b) {
+    Tensor *output = a && b ? tape_tensor(tape, a->features, a->columns) : NULL;
+    if (!output)
+        return NULL;
+    for (size_t f = 0; f < a->features; f++)
+        blend(row(output->value, f), row(a->value, f), factor, row(b->value, f), a->columns);
+    return record(tape, output, a->constant && b->constant, blend_backward,
+                  &(SavedPair){{a, b}, factor}, sizeof(SavedPair));
+}
+
+static Strided strided(const SavedPair *op, const Tensor *tensor, float *data) {
+    const size_t run = tensor->columns / op->sites;
+    return (Strided){data, tensor->features > 1 ? tensor->value.stride : 0, run,
+                     run > LANES ? LANES : 0};
+}
+
+static void multiply(const SavedPair *op, Strided out, Strided a, Strided b) {
+    const Tensor *first = op->input[0], *second = op->input[1];
+    field_kernels()->multiply(max_size(first->features, second->features), op->sites,
+                              max_size(first->columns, second->columns) / op->sites / LANES, out, a,
+                              b);
+}
+
+static void product_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedPair *op = saved;
+    for (size_t i = 0; i < 2; i++) {
+        const Tensor *other = op->input[1 - i];
+        float *to = gradient_to(tape, op->input[i]).data;
+        if (to)
+            multiply(op, strided(op, op->input[i], to), strided(op, output, output->gradient),
+                     strided(op, other, other->value.data));
+    }
+}
+
+Tensor *op_product(Tape *tape, size_t sites, Summed summed, Tensor *a, Tensor *b) {
+    if (!a || !b)
+        return NULL;
+    const SavedPair op = {{a, b}, .sites = sites};
+    Tensor *output =
+        tape_input(tape, summed == SUM_FEATURES ? 1 : max_size(a->features, b->features),
+                   summed == SUM_COMPONENTS ? sites * LANES : max_size(a->columns, b->columns));
+    if (!output)
+        return NULL;
+    multiply(&op, strided(&op, output, output->value.data), strided(&op, a, a->value.data),
+             strided(&op, b, b->value.data));
+    return record(tape, output, a->constant && b->constant, product_backward, &op, sizeof op);
+}
+
+static void exp_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedPair *op = saved;
+    float *to = gradient_to(tape, op->input[0]).data;
+    if (to)
+        multiply(op, strided(op, output, to), strided(op, output, output->gradient),
+                 strided(op, output, output->value.data));
+}
+
+Tensor *op_exp(Tape *tape, Tensor *input) {
+    Tensor *output = input ? tape_tensor(tape, input->features, input->columns) : NULL;
+    if (!output)
+        return NULL;
+    for (size_t f = 0; f < input->features; f++)
+        field_kernels()->exp(row(output->value, f), row(input->value, f), input->columns);
+    return record(tape, output, input->constant, exp_backward,
+                  &(SavedPair){{input, input}, .sites = input->columns / LANES}, sizeof(SavedPair));
+}
+
+typedef struct {
+    Waves waves;
+    Tensor *input;
+} SavedWaves;
+
+static void waves_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedWaves *op = saved;
+    float *to = gradient_to(tape, op->input).data;
+    if (to)
+        field_kernels()->waves(&op->waves, op->input->value.data, output->columns,
+                               gradient_of(output), to);
+}
+
+Tensor *op_waves(Tape *tape, const Waves *waves, Tensor *input) {
+    Tensor *output = input ? tape_tensor(tape, waves->features, input->columns) : NULL;
+    if (!output)
+        return NULL;
+    field_kernels()->waves(waves, input->value.data, input->columns, output->value, NULL);
+    return record(tape, output, input->constant, waves_backward, &(SavedWaves){*waves, input},
+                  sizeof(SavedWaves));
+}

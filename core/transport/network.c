@@ -1,0 +1,336 @@
+#include "core/transport/network.h"
+
+#include "core/transport/forces.h"
+
+/* One evaluation. Layers take their weights in the order in which they are used, so an evaluation
+ * without weights counts them, or draws them. */
+typedef struct {
+    const Network *network;
+    const Design *design;
+    Tape *tape;
+    Clock *clock;
+    size_t next;
+    Random *random;
+    float *drawn;
+} Pass;
+
+typedef enum { OUTPUT, HIDDEN } Role;
+
+bool network_open(Network *network, const Design *design, const Lattice *lattice, Arena *arena,
+                  Error *err) {
+    const Geometry *geometry = &lattice->geometry;
+    Sizes shape = {geometry->dimensions};
+    for (size_t mu = 0; mu < shape.count; mu++)
+        shape.values[mu] = geometry->extent[mu];
+    const Sizes pooled = pooled_shape(shape);
+    *network = (Network){design, lattice};
+    if (design->network == NETWORK_FORCE)
+        return true;
+    for (size_t parity = 0; parity < 2; parity++)
+        network->parity[parity] = NEW(arena, float, geometry->volume *LANES);
+    for (size_t site = 0; site < geometry->volume; site++) {
+        size_t sum = 0;
+        for (size_t mu = 0; mu < shape.count; mu++)
+            sum += site_coordinate(geometry, site, mu);
+        for (size_t lane = 0; lane < LANES; lane++)
+            network->parity[sum % 2][site * LANES + lane] = 1;
+    }
+    return stencil_open(&network->wide, &shape, design->radius, arena, err) &&
+           (design->network == NETWORK_STENCIL ||
+            stencil_open(&network->near, &shape, 1, arena, err)) &&
+           (design->network != NETWORK_UNET ||
+            (stencil_open(&network->coarse, &pooled, 1, arena, err) &&
+             stencil_open_pooling(&network->pooling, &shape, arena, err)));
+}
+
+double network_bytes(const Design *design, const Theory *theory) {
+    const double field = (double)field_bytes(theory), sites = (double)theory_volume(theory),
+                 dimensions = (double)theory->shape.count, radius = (double)design->radius;
+    if (design->network == NETWORK_FORCE)
+        return field * (MAX_LOCAL_FORCES * (radius + 1) + 4);
+    double shells = 1;
+    for (size_t mu = 1; mu <= theory->shape.count; mu++)
+        shells *= (radius + (double)mu) / (double)mu;
+    const double hidden =
+        design->network == NETWORK_STENCIL ? 0 : (double)design->channels * (3 * dimensions + 10);
+    const double evaluations = design->method == SAMPLER_NETS ? 1 : 4;
+    return evaluations * (field * (shells * (double)(design->waves + 3) + 8) +
+                          sites * hidden * LANES * sizeof(float)) +
+           sites *
+               (double)(stencil_offsets(theory->shape.count, design->radius) * sizeof(uint32_t));
+}
+
+static void set_clock(const Design *design, double t, size_t parity, Clock *clock) {
+    *clock = (Clock){design->time_terms};
+    if (design->method == SAMPLER_FLOW) {
+        clock->terms = 2 * design->steps;
+        clock->factor[2 * (size_t)(t * (double)design->steps) + parity] = 1;
+        return;
+    }
+    const double x = 2 * t - 1;
+    double present = 1, previous = x;
+    for (size_t term = 0; term < clock->terms; term++) {
+        const double next = 2 * x * present - previous;
+        clock->factor[term] = (float)present;
+        previous = present;
+        present = next;
+    }
+}
+
+/* The clock lives on the tape, as backward passes read it. */
+static bool begin(Pass *pass, double t, size_t parity) {
+    const Tensor *memory =
+        tape_tensor(pass->tape, 1, round_up(sizeof(Clock) / sizeof(float), LANES));
+    pass->next = 0;
+    if (memory)
+        set_clock(pass->design, t, parity, pass->clock = (Clock *)memory->value.data);
+    return memory;
+}
+
+static Mix new_mix(Pass *pass, size_t outputs, size_t inputs, Role role) {
+    const Mix mix = {pass->next, outputs, inputs, .tanh = role == HIDDEN};
+    const size_t drawn_terms = pass->design->method == SAMPLER_FLOW ? pass->clock->terms : 1;
+    for (size_t i = 0; pass->random && role == HIDDEN && i < drawn_terms * outputs * inputs; i++)
+        pass->drawn[mix.weights + i] =
+            (float)(random_gaussian(pass->random) / sqrt((double)inputs));
+    pass->next += pass->clock->terms * outputs * inputs;
+    return mix;
+}
+
+static Tensor *apply(Pass *pass, Mix mix, Tensor *input) {
+    if (pass->tape->weights || !input)
+        return op_mix(pass->tape, &mix, pass->clock, input);
+    return tape_input(pass->tape, mix.transposed ? mix.inputs : mix.outputs, input->columns);
+}
+
+static Tensor *apply_transposed(Pass *pass, Mix mix, Tensor *input) {
+    mix.transposed = true;
+    mix.tanh = false;
+    return apply(pass, mix, input);
+}
+
+static Tensor *layer(Pass *pass, size_t outputs, Role role, Tensor *input) {
+    return input ? apply(pass, new_mix(pass, outputs, input->features, role), input) : NULL;
+}
+
+static Tensor *add(Pass *pass, Tensor *a, Tensor *b) {
+    return op_blend(pass->tape, a, 1, b);
+}
+
+static Tensor *product(Pass *pass, Summed summed, Tensor *a, Tensor *b) {
+    return op_product(pass->tape, pass->network->lattice->geometry.volume, summed, a, b);
+}
+
+/* 1 in the first of each site's components. */
+static Tensor *uniform(Pass *pass, size_t components) {
+    const size_t sites = pass->network->lattice->geometry.volume;
+    Tensor *ones = tape_input(pass->tape, 1, sites * components * LANES);
+    for (size_t site = 0; ones && site < sites; site++)
+        for (size_t lane = 0; lane < LANES; lane++)
+            ones->value.data[site * components * LANES + lane] = 1;
+    return ones;
+}
+
+static Tensor *with_external_field(Pass *pass, Tensor *input) {
+    if (!path_has(pass->design, EXTERNAL_FIELD, 0))
+        return input;
+    const size_t components = pass->network->lattice->anatomy.space[0].components;
+    return add(pass, input, layer(pass, 1, OUTPUT, uniform(pass, components)));
+}
+
+static Tensor *convolve(Pass *pass, const Stencil *stencil, Tensor *input) {
+    return layer(pass, pass->design->channels, HIDDEN, op_spread(pass->tape, stencil, input));
+}
+
+/* A convolution to few features is cheaper with its sums last. */
+static Tensor *read_out(Pass *pass, const Stencil *stencil, size_t outputs, Tensor *input) {
+    return op_gather(pass->tape, stencil, layer(pass, stencil->shells * outputs, OUTPUT, input));
+}
+
+/* The hidden features of the CNN or the U-Net, from sums over shells. */
+static Tensor *hidden_features(Pass *pass, Tensor *shells) {
+    const Network *network = pass->network;
+    Tensor *first = layer(pass, pass->design->channels, HIDDEN, shells);
+    Tensor *second = convolve(pass, &network->near, first);
+    if (pass->design->network != NETWORK_UNET)
+        return second;
+    Tensor *coarse = op_spread(pass->tape, &network->pooling, first);
+    coarse = convolve(pass, &network->coarse, convolve(pass, &network->coarse, coarse));
+    return add(pass, second, op_gather(pass->tape, &network->pooling, coarse));
+}
+
+/* The derivative by `shells` of the sum over sites and channels of c ln cosh z, where z is the
+ * second of two convolutions. The chain rule is written out, as forward operations. */
+static Tensor *energy_slope(Pass *pass, Tensor *shells) {
+    if (!shells)
+        return NULL;
+    const Stencil *near = &pass->network->near;
+    const size_t channels = pass->design->channels;
+    const Mix inner = new_mix(pass, channels, shells->features, HIDDEN),
+              outer = new_mix(pass, channels, near->shells * channels, HIDDEN);
+    Tensor *first = apply(pass, inner, shells);
+    Tensor *second = apply(pass, outer, op_spread(pass->tape, near, first));
+    Tensor *slope =
+        product(pass, SUM_NOTHING, second, layer(pass, channels, OUTPUT, uniform(pass, 1)));
+    slope = op_gather(pass->tape, near, apply_transposed(pass, outer, slope));
+    Tensor *lost = product(pass, SUM_NOTHING, first, product(pass, SUM_NOTHING, first, slope));
+    return apply_transposed(pass, inner, op_blend(pass->tape, slope, -1, lost));
+}
+
+static Tensor *waves_of(Pass *pass, size_t order, Tensor *field) {
+    const Waves waves = {pass->design->waves + 1, order, (float)pass->design->frequency};
+    return op_waves(pass->tape, &waves, field);
+}
+
+static Tensor *scalar_drift(Pass *pass, Tensor *field, Tensor **divergence) {
+    const Network *network = pass->network;
+    const size_t kind = pass->design->network;
+    Mix stencil = new_mix(pass, network->wide.shells, pass->design->waves + 1, OUTPUT);
+    Tensor *input = with_external_field(pass, field);
+    Tensor *shells = apply(pass, stencil, pass->design->waves ? waves_of(pass, 0, input) : input);
+    if (kind == NETWORK_ENERGY)
+        shells =
+            add(pass, shells, energy_slope(pass, op_spread(pass->tape, &network->wide, input)));
+    Tensor *drift = op_gather(pass->tape, &network->wide, shells);
+    if (kind == NETWORK_CNN || kind == NETWORK_UNET)
+        drift = add(pass, drift,
+                    read_out(pass, &network->near, 1,
+                             hidden_features(pass, op_spread(pass->tape, &network->wide, input))));
+    stencil.used = 1;
+    if (divergence && !(*divergence = apply(pass, stencil, waves_of(pass, 1, input))))
+        return NULL;
+    return with_external_field(pass, drift);
+}
+
+/* With a_c = s.v_c for the shell sums v_c, the gradient of any E(a) is the sum of g_c v_c and of
+ * the shell sums of g_c s, where g = dE/da. The other networks learn the two sets of g freely. As
+ * a_0 = 1, a linear g holds every linear and cubic term. */
+static Tensor *spin_drift(Pass *pass, Tensor *spins) {
+    const Network *network = pass->network;
+    const size_t kind = pass->design->network, count = network->wide.shells;
+    Tensor *shells = op_spread(pass->tape, &network->wide, spins);
+    Tensor *invariants = product(pass, SUM_COMPONENTS, spins, shells), *gates[2];
+    if (kind == NETWORK_ENERGY) {
+        const Mix quadratic = new_mix(pass, count, count, OUTPUT);
+        Tensor *linear = apply(pass, quadratic, invariants);
+        linear = add(pass, linear, apply_transposed(pass, quadratic, invariants));
+        gates[0] = gates[1] = add(pass, linear, energy_slope(pass, invariants));
+    } else {
+        Tensor *hidden = kind == NETWORK_STENCIL ? NULL : hidden_features(pass, invariants);
+        for (size_t i = 0; i < 2; i++) {
+            gates[i] = layer(pass, count, OUTPUT, invariants);
+            if (kind != NETWORK_STENCIL)
+                gates[i] = add(pass, gates[i], layer(pass, count, OUTPUT, hidden));
+        }
+    }
+    Tensor *own = product(pass, SUM_FEATURES, gates[0], shells);
+    return with_external_field(pass, add(pass, own,
+                                         op_gather(pass->tape, &network->wide,
+                                                   product(pass, SUM_NOTHING, gates[1], spins))));
+}
+
+static Tensor *drift_at(Pass *pass, double t, Tensor *field, Tensor **divergence) {
+    if (!field || !begin(pass, t, 0))
+        return NULL;
+    if (pass->design->network == NETWORK_FORCE)
+        return layer(
+            pass, 1, OUTPUT,
+            force_features(pass->tape, pass->design, pass->network->lattice, t, field->value.data));
+    return is_scalar(&pass->design->from) ? scalar_drift(pass, field, divergence)
+                                          : spin_drift(pass, field);
+}
+
+Tensor *network_drift(const Network *network, Tape *tape, double t, Tensor *field,
+                      Tensor **divergence) {
+    return drift_at(&(Pass){network, network->design, tape}, t, field, divergence);
+}
+
+/* x -> x exp(s) + shift on one parity, where the shift is odd and s even in the other sites. */
+static Mapped couple(Pass *pass, double t, double size, size_t parity, Mapped before) {
+    const Network *network = pass->network;
+    const size_t count = network->lattice->field_size;
+    const bool stencil = pass->design->network == NETWORK_STENCIL;
+    Tape *tape = pass->tape;
+    Tensor *mask = op_field(tape, network->parity[parity], count, true);
+    if (!mask || !begin(pass, t, parity))
+        return (Mapped){0};
+    blend(mask->value.data, NULL, size, mask->value.data, count);
+    Tensor *frozen = with_external_field(
+        pass, product(pass, SUM_NOTHING, before.field,
+                      op_field(tape, network->parity[1 - parity], count, true)));
+    Tensor *features =
+        op_spread(tape, &network->wide, pass->design->waves ? waves_of(pass, 0, frozen) : frozen);
+    Tensor *shift = layer(pass, 1, OUTPUT, features);
+    if (!stencil) {
+        features = hidden_features(pass, features);
+        shift = add(pass, shift, layer(pass, 1, OUTPUT, features));
+    }
+    Tensor *stretch = layer(pass, 1, OUTPUT, product(pass, SUM_NOTHING, features, features));
+    stretch = product(pass, SUM_NOTHING, mask,
+                      add(pass, stretch, layer(pass, 1, OUTPUT, uniform(pass, 1))));
+    shift = product(pass, SUM_NOTHING, mask, with_external_field(pass, shift));
+    return (Mapped){
+        add(pass, product(pass, SUM_NOTHING, before.field, op_exp(tape, stretch)), shift),
+        add(pass, before.log_jacobian, stretch)};
+}
+
+static Mapped runge_kutta(Pass *pass, double t, double h, Mapped sum) {
+    static const double node[] = {0, 0.5, 0.5, 1, 0}, share[] = {1, 2, 2, 1};
+    const double size = h * pass->design->scale;
+    Tensor *const start = sum.field, *probe = start;
+    for (size_t stage = 0; stage < COUNT_OF(share); stage++) {
+        Tensor *divergence = NULL, *drift = drift_at(pass, t + node[stage] * h, probe, &divergence);
+        sum.field = op_blend(pass->tape, sum.field, size * share[stage] / 6, drift);
+        sum.log_jacobian =
+            op_blend(pass->tape, sum.log_jacobian, size * share[stage] / 6, divergence);
+        if (node[stage + 1] > 0)
+            probe = op_blend(pass->tape, start, size * node[stage + 1], drift);
+    }
+    return sum;
+}
+
+static Mapped map_at(Pass *pass, double t, double h, Tensor *field) {
+    const Design *design = pass->design;
+    Mapped mapped = {field, tape_input(pass->tape, 1, pass->network->lattice->field_size)};
+    if (design->method == SAMPLER_CNF)
+        mapped = runge_kutta(pass, t, h, mapped);
+    for (size_t parity = 0; design->method != SAMPLER_CNF && parity < 2; parity++)
+        mapped = couple(pass, t + h / 2, h * design->scale, parity, mapped);
+    return mapped.log_jacobian ? mapped : (Mapped){0};
+}
+
+Mapped network_map(const Network *network, Tape *tape, double t, double h, Tensor *field) {
+    return map_at(&(Pass){network, network->design, tape}, t, h, field);
+}
+
+void network_factors(const Network *network, const float *weights, double t, size_t count,
+                     float *factors) {
+    Clock clock;
+    set_clock(network->design, t, 0, &clock);
+    mix_matrix(&(Mix){0, count, 1}, &clock, weights, factors);
+}
+
+bool network_weights(const Design *design, Random *random, float *weights, size_t *count,
+                     Error *err) {
+    SCRATCH(scratch);
+    Theory smallest = design->from;
+    for (size_t mu = 0; mu < smallest.shape.count; mu++)
+        smallest.shape.values[mu] = 2;
+    smallest.defect_size = 0;
+    Lattice lattice;
+    Network network;
+    TRY(lattice_open(&lattice, &smallest, scratch, err) &&
+        network_open(&network, design, &lattice, scratch, err));
+    Tape tape = tape_new(NULL, scratch);
+    Pass pass = {&network, design, &tape, .random = random, .drawn = weights};
+    Tensor *field = tape_input(&tape, 1, lattice.field_size);
+    const bool couples =
+        is_scalar(&smallest) && (design->method == SAMPLER_SNF || design->method == SAMPLER_FLOW);
+    if (!field)
+        return OUT_OF_MEMORY();
+    field_order(&lattice, 1, 1, field->value.data);
+    const Tensor *output =
+        couples ? map_at(&pass, 0, 0, field).field : drift_at(&pass, 0, field, NULL);
+    *count = round_up(pass.next, LANES);
+    return output || OUT_OF_MEMORY();
+}
