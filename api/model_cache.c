@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/transport/sampler.h"
 #include "db/blobs.h"
 
 enum { KEPT_BYTES = 12 << 20, KEPT_MODELS = 16 };
@@ -16,6 +17,8 @@ typedef struct CachedModel {
 } CachedModel;
 
 bool open_model_read(OpenModel *opened, Arena *arena, Error *err) {
+    if (is_sampler(opened->stored))
+        return sampler_read(opened->stored, arena, &opened->sampler, err);
     return is_classifier(opened->stored)
                ? classifier_read(opened->stored, arena, &opened->classifier, err)
                : model_read(opened->stored, arena, &opened->model, err);
@@ -101,6 +104,11 @@ bool model_cache_open_any(ModelCache *cache, Db *db, const char *reference, Aren
 bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
                       OpenModel *opened, Error *err) {
     TRY(model_cache_open_any(cache, db, reference, arena, opened, err));
+    if (opened->sampler)
+        return FAIL(
+            ERROR_INVALID,
+            "'%s' is a sampler, not a density model; it serves as the `sampler` of an anneal job",
+            reference);
     return opened->model ||
            FAIL(ERROR_INVALID,
                 "'%s' is a classifier, not a density model; it serves as the `classifier` of a "

@@ -12,12 +12,13 @@ typedef struct {
     struct CachedModel *newest;
 } ModelCache;
 
-/* It is a density model or a classifier, and the other is NULL. */
+/* It is a density model, a classifier or a sampler, and the others are NULL. */
 typedef struct {
     const ModelRow *row;
     Bytes stored;
     const Model *model;
     const Classifier *classifier;
+    const struct Sampler *sampler;
 } OpenModel;
 
 /* Loads `stored`, whichever kind it holds. */
@@ -27,7 +28,7 @@ bool open_model_read(OpenModel *opened, Arena *arena, Error *err) MUST_CHECK;
 bool model_cache_open_any(ModelCache *cache, Db *db, const char *reference, Arena *arena,
                           OpenModel *opened, Error *err) MUST_CHECK;
 
-/* The same, but it refuses a classifier. */
+/* The same, but for density models only. */
 bool model_cache_open(ModelCache *cache, Db *db, const char *reference, Arena *arena,
                       OpenModel *opened, Error *err) MUST_CHECK;
 

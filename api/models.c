@@ -1,5 +1,6 @@
 /* Stored models: their provenance and support, and the portable file. */
 #include "api/classifier_reply.h"
+#include "api/jobs/samplers.h"
 #include "api/model_reply.h"
 #include "api/statistics_reply.h"
 #include "db/digest.h"
@@ -95,8 +96,9 @@ static bool reply_model(Call *call, const char *reference, Error *err) {
     const char *provenance;
     TRY(open_with_provenance(call, reference, scratch, &opened, &provenance, err));
     json_t *reply = KEEP(scratch, describe_row(opened.row));
-    TRY(opened.model ? add_density_model(reply, opened.model, err)
-                     : add_classifier(reply, opened.classifier, err));
+    TRY(opened.model     ? add_density_model(reply, opened.model, err)
+        : opened.sampler ? add_sampler(reply, opened.sampler, err)
+                         : add_classifier(reply, opened.classifier, err));
     SET(reply, "provenance", json_incref(PARSE(scratch, provenance)));
     return reply_json(call, json_incref(reply), err);
 }

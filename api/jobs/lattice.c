@@ -8,6 +8,8 @@ const Param theory_fields[] = {
     {0},
 };
 
+const Param coupling_item = {.type = PARAM_REAL, .size = sizeof(double)};
+
 static const Param heat_bath_settings[] = {
     {PARAM(MethodSettings, overrelaxation, PARAM_REAL),
      "Sweeps of overrelaxation after each of heat bath. If left out: 4, but 0 when annealing "
@@ -39,8 +41,28 @@ static const Alternative heat_bath = {"heat-bath", "Local heat bath, with overre
                          hmc = {"hmc", "Hybrid Monte Carlo.", hmc_settings, sizeof(MethodSettings)},
                          langevin = {"langevin", "Langevin steps along geodesics.",
                                      langevin_settings, sizeof(MethodSettings)};
+static const Alternative flow = {"flow", "No update: the `sampler` is a flow.",
+                                 (const Param[]){{0}}, sizeof(MethodSettings)};
 const Alternative *const exact_methods[] = {&heat_bath, &hmc, NULL};
-const Alternative *const annealing_methods[] = {&heat_bath, &hmc, &langevin, NULL};
+const Alternative *const annealing_methods[] = {&heat_bath, &hmc, &langevin, &flow, NULL};
+
+static bool bind_target(const List *given, const Theory *from, Theory *to, Error *err) {
+    bool changes = false;
+    *to = *from;
+    for (size_t i = 0; i < given->count; i++) {
+        Coupling coupling;
+        TRY(theory_find_coupling(from, given->names[i], &coupling, err) &&
+            theory_set_coupling(to, coupling, ((const double *)given->items)[i], err));
+        changes |= to->coupling[coupling] != from->coupling[coupling];
+    }
+    return (changes || FAIL(ERROR_INVALID, "no coupling differs from the theory's")) &&
+           theory_check(to, err);
+}
+
+bool bind_path(const Variant *theory, const List *target, Theory *from, Theory *to, Error *err) {
+    return (theory_from_variant(theory, from, err) || FAIL_IN("theory")) &&
+           (bind_target(target, from, to, err) || FAIL_IN("to"));
+}
 
 bool bind_update(const Variant *method, size_t overrelaxation, Update *update, Error *err) {
     const MethodSettings *given = method->settings;

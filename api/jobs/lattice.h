@@ -7,6 +7,12 @@
 extern const Param theory_fields[];
 #define THEORY_PARAM(owner, description) \
     { PARAM(owner, theory, PARAM_OBJECT), description, .required = true, .fields = theory_fields }
+extern const Param coupling_item;
+#define TARGET_PARAM(owner)                                                            \
+    {                                                                                  \
+        PARAM(owner, to, PARAM_MAP), "The final values of the couplings that change.", \
+            .max = COUPLINGS, .required = true, .item = &coupling_item                 \
+    }
 #define START_PARAM(owner)                                                                     \
     {                                                                                          \
         PARAM(owner, start, PARAM_CHOICE), "How chains begin; mixed is every other one cold.", \
@@ -29,6 +35,10 @@ enum { WORK_UNBIASED, WORK_BIASED };
 
 /* Each is in the order of METHOD_*, and ended by NULL. */
 extern const Alternative *const exact_methods[], *const annealing_methods[];
+
+/* The theories at the ends of a path, from the fields `theory` and `to`. */
+bool bind_path(const Variant *theory, const List *target, Theory *from, Theory *to, Error *err)
+    MUST_CHECK;
 
 /* Heat bath gets `overrelaxation` sweeps unless the request says otherwise. */
 bool bind_update(const Variant *method, size_t overrelaxation, Update *update, Error *err)

@@ -1,0 +1,50 @@
+#include "api/jobs/samplers.h"
+
+#include "core/transport/sampler.h"
+
+bool open_sampler(Service *service, const char *reference, Arena *arena, OpenModel *opened,
+                  Error *err) {
+    TRY(model_cache_open_any(&service->models, service->db, reference, arena, opened, err) ||
+        FAIL_IN("sampler"));
+    return opened->sampler ||
+           FAIL(ERROR_INVALID, "sampler: the model '%s' is not one; train-sampler makes them",
+                reference);
+}
+
+bool sampler_provenance(Service *service, const ModelRow *row, Arena *arena, json_t **provenance,
+                        Error *err) {
+    SCRATCH(scratch);
+    const char *text;
+    TRY(model_provenance(BEGIN(service->db, DB_READ, scratch), row->id, scratch, &text, err));
+    *provenance = PARSE(arena, text);
+    return true;
+}
+
+bool default_to_trained_path(Service *service, const ModelRow *row, json_t *spec, Error *err) {
+    static const char *const fields[] = {"theory", "to"};
+    SCRATCH(scratch);
+    json_t *provenance;
+    TRY(sampler_provenance(service, row, scratch, &provenance, err));
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        json_t *trained = json_object_get(json_object_get(provenance, "spec"), fields[i]);
+        if (trained && !json_object_get(spec, fields[i]))
+            SET(spec, fields[i], json_incref(trained));
+    }
+    return true;
+}
+
+json_t *json_pinned(const ModelRow *row) {
+    return json_sprintf("%s@%lld", row->name, (long long)row->version);
+}
+
+bool add_sampler(json_t *object, const Sampler *sampler, Error *err) {
+    const Design *design = &sampler->design;
+    SET(object, "method", json_string(sampler_method_names[design->method]));
+    SET(object, "network", json_string(network_names[design->network]));
+    SET(object, "theory", json_string(theory_type(&design->from)->choice.name));
+    SET(object, "weights", json_number((double)sampler->weight_count));
+    SET(object, "steps", json_number((double)design->steps));
+    if (design->method == SAMPLER_NETS)
+        SET(object, "epsilon", json_number(design->epsilon));
+    return true;
+}
