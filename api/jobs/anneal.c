@@ -11,6 +11,7 @@
 #include "core/transport/metropolis.h"
 
 enum { DEFECT_OVERRELAXATION = 4, INTEGRATION_PILOTS = 256 };
+#define HARMLESS_INTEGRATION_ERROR 1e-3
 #define TUNING_SHARE 0.25
 
 typedef struct {
@@ -174,7 +175,7 @@ static bool check_finite(const AnnealPlan *plan, const AnnealRun *walkers, Error
 
 /* A continuous flow's work is exact only in the limit of small steps. Twice as many, from the same
  * starts, show how far each walker's is from that. */
-static bool report_integration(Job *job, AnnealPlan pilot, Estimate delta_f, Error *err) {
+static bool report_integration(Job *job, AnnealPlan pilot, WorkSummary *summary, Error *err) {
     SCRATCH(scratch);
     AnnealRun runs[2];
     pilot.protocol.walkers = INTEGRATION_PILOTS;
@@ -188,11 +189,10 @@ static bool report_integration(Job *job, AnnealPlan pilot, Estimate delta_f, Err
         squares += square(runs[0].work[i] - runs[1].work[i]);
     const double error = sqrt(squares / INTEGRATION_PILOTS);
     SET(job->result, "integration_error", json_number(error));
-    if (error > delta_f.error)
-        notes_add(&job->notes,
-                  "integrating the flow moves a walker's work by about %.2g, which the errors do "
-                  "not include; raise steps",
-                  error);
+    if (error <= fmax(summary->statistic[DELTA_F].error, HARMLESS_INTEGRATION_ERROR))
+        return true;
+    notes_add(&job->notes, "integrating the flow moves a walker's work by about %.2g, so delta_f, d_kl, ess and the observables are null; raise steps", error);
+    disown_weights(summary);
     return true;
 }
 
@@ -202,7 +202,7 @@ bool anneal_and_summarise(Job *job, const AnnealPlan *plan, Arena *arena, Anneal
         summarise_work(&plan->protocol.to, walkers, has_infinite_variance(plan), arena, summary,
                        &job->notes, err));
     return !plan->sampler || plan->sampler->design.method != SAMPLER_CNF ||
-           report_integration(job, *plan, summary->statistic[DELTA_F], err);
+           report_integration(job, *plan, summary, err);
 }
 
 /* Where the weights cannot be trusted, neither can a chain that has not met the largest. */

@@ -38,7 +38,7 @@ static const Param parameters[] = {
     {PARAM(Parameters, network, PARAM_CHOICE),
      "auto is stencil; but cnn for flow, and force for links and for snf on spins.",
      .fallback = "\"auto\"", .choices = networks},
-    {PARAM(Parameters, steps, PARAM_SIZE), "If left out: 100, but 8 for flow and 12 for cnf.", 1,
+    {PARAM(Parameters, steps, PARAM_SIZE), "If left out: 100, but 8 for flow and 32 for cnf.", 1,
      10000},
     {PARAM(Parameters, step, PARAM_CHOICE),
      "Of nets. split maps with an exact Jacobian, and is for the scalar's linear stencil.",

@@ -157,16 +157,21 @@ static bool weights_are_usable(const WorkSummary *summary, size_t walkers, bool 
     return false;
 }
 
+static const Estimate unknown = {NAN, NAN};
+
+void disown_weights(WorkSummary *summary) {
+    summary->statistic[DELTA_F] = summary->statistic[D_KL] = summary->statistic[ESS] = unknown;
+    for (size_t i = 0; i < OBSERVABLES; i++)
+        summary->observable[i] = unknown;
+}
+
 bool summarise_work(const Theory *target, const AnnealRun *run, bool infinite_variance,
                     Arena *arena, WorkSummary *summary, Notes *notes, Error *err) {
-    static const Estimate unknown = {NAN, NAN};
     summary->weight = NEW(arena, double, run->walkers);
     TRY(jackknife(target, run, summary, err) &&
         pareto_shape(summary->weight, run->walkers, &summary->pareto_k, err));
     if (!weights_are_usable(summary, run->walkers, infinite_variance, notes)) {
-        summary->statistic[DELTA_F] = summary->statistic[D_KL] = summary->statistic[ESS] = unknown;
-        for (size_t i = 0; i < OBSERVABLES; i++)
-            summary->observable[i] = unknown;
+        disown_weights(summary);
         return true;
     }
     for (size_t i = 0; i < OBSERVABLES; i++)

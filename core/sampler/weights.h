@@ -22,6 +22,9 @@ typedef struct {
 bool summarise_work(const Theory *target, const AnnealRun *run, bool infinite_variance,
                     Arena *arena, WorkSummary *summary, Notes *notes, Error *err) MUST_CHECK;
 
+/* Makes all that rests on the weights NaN. */
+void disown_weights(WorkSummary *summary);
+
 /* The shape of a generalised Pareto distribution, fitted to the largest weights (Zhang and
  * Stephens 2009; Vehtari et al. 2024). Moments from the order 1 / k on are infinite. NaN if the
  * weights are too few, or too many of the largest are equal. */

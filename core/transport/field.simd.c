@@ -70,9 +70,10 @@ static void tanh_backward(float *gradient, const float *values, size_t count) {
         store(gradient + i, load(gradient + i) * (1 - load(values + i) * load(values + i)));
 }
 
-static void apply_exp(float *out, const float *in, size_t count) {
+static void apply_log1p(float *out, const float *in, const float *gradient, size_t count) {
     for (size_t i = 0; i < count; i += WIDTH)
-        store(out + i, vector_exp(load(in + i)));
+        store(out + i, gradient ? load(out + i) + load(gradient + i) / (1 + load(in + i))
+                                : inline_log(1 + load(in + i)));
 }
 
 INLINE void waves_of(size_t order, Waves waves, const float *x, size_t count, Matrix features,
@@ -128,4 +129,4 @@ static void add_dot(PerLane *sum, double factor, const float *a, const float *b,
 }
 
 const FieldKernels PER_ISA(field_kernels) = {sum_shell, multiply, apply_tanh,  tanh_backward,
-                                             apply_exp, waves,    blend_lanes, add_dot};
+                                             apply_log1p, waves,    blend_lanes, add_dot};

@@ -26,7 +26,8 @@ typedef struct {
                      Strided b);
     void (*tanh)(float *values, size_t count);
     void (*tanh_backward)(float *gradient, const float *values, size_t count);
-    void (*exp)(float *out, const float *in, size_t count);
+    /* out = ln(1 + in); with `gradient`, out += gradient / (1 + in) */
+    void (*log1p)(float *out, const float *in, const float *gradient, size_t count);
     /* With `x_gradient`, it reads `features` as their gradient and adds to that. */
     void (*waves)(const Waves *waves, const float *x, size_t count, Matrix features,
                   float *x_gradient);

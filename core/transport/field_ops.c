@@ -239,22 +239,45 @@ Tensor *op_product(Tape *tape, size_t sites, Summed summed, Tensor *a, Tensor *b
     return record(tape, output, a->constant && b->constant, product_backward, &op, sizeof op);
 }
 
-static void exp_backward(Tape *tape, const Tensor *output, const void *saved) {
-    const SavedPair *op = saved;
-    float *to = gradient_to(tape, op->input[0]).data;
-    if (to)
-        multiply(op, strided(op, output, to), strided(op, output, output->gradient),
-                 strided(op, output, output->value.data));
+typedef struct {
+    Tensor *input;
+    bool is_tanh;
+} SavedFunction;
+
+static void function_backward(Tape *tape, const Tensor *output, const void *saved) {
+    const SavedFunction *op = saved;
+    const Matrix to = gradient_to(tape, op->input);
+    for (size_t f = 0; to.data && f < output->features; f++) {
+        float *gradient = row(gradient_of(output), f);
+        if (op->is_tanh) {
+            field_kernels()->tanh_backward(gradient, row(output->value, f), output->columns);
+            blend(row(to, f), row(to, f), 1, gradient, output->columns);
+        } else {
+            field_kernels()->log1p(row(to, f), row(op->input->value, f), gradient, output->columns);
+        }
+    }
 }
 
-Tensor *op_exp(Tape *tape, Tensor *input) {
+static Tensor *op_function(Tape *tape, bool is_tanh, Tensor *input) {
     Tensor *output = input ? tape_tensor(tape, input->features, input->columns) : NULL;
     if (!output)
         return NULL;
-    for (size_t f = 0; f < input->features; f++)
-        field_kernels()->exp(row(output->value, f), row(input->value, f), input->columns);
-    return record(tape, output, input->constant, exp_backward,
-                  &(SavedPair){{input, input}, .sites = input->columns / LANES}, sizeof(SavedPair));
+    for (size_t f = 0; f < input->features; f++) {
+        float *out = row(output->value, f), *in = row(input->value, f);
+        if (is_tanh)
+            field_kernels()->tanh(memcpy(out, in, input->columns * sizeof *in), input->columns);
+        else
+            field_kernels()->log1p(out, in, NULL, input->columns);
+    }
+    return record(tape, output, input->constant, function_backward, &(SavedFunction){input, is_tanh}, sizeof(SavedFunction));
+}
+
+Tensor *op_tanh(Tape *tape, Tensor *input) {
+    return op_function(tape, true, input);
+}
+
+Tensor *op_log1p(Tape *tape, Tensor *input) {
+    return op_function(tape, false, input);
 }
 
 typedef struct {

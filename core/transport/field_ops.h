@@ -41,7 +41,8 @@ Tensor *op_blend(Tape *tape, Tensor *a, double factor, Tensor *b);
 typedef enum { SUM_NOTHING, SUM_FEATURES, SUM_COMPONENTS } Summed;
 Tensor *op_product(Tape *tape, size_t sites, Summed summed, Tensor *a, Tensor *b);
 
-Tensor *op_exp(Tape *tape, Tensor *input);
+Tensor *op_tanh(Tape *tape, Tensor *input);
+Tensor *op_log1p(Tape *tape, Tensor *input);
 Tensor *op_waves(Tape *tape, const Waves *waves, Tensor *input);
 
 /* Adds factor * direction to the gradient of a tensor with one feature, for `tape_backward` to

@@ -2,6 +2,10 @@
 
 #include "core/transport/forces.h"
 
+enum { COUPLING_WAVES = 3 };
+#define COUPLING_GAIN 4.0 /* keeps the gates of small steps from saturating */
+#define LARGEST_COUPLING (0.95 / COUPLING_WAVES)
+
 /* One evaluation. Layers take their weights in the order in which they are used, so an evaluation
  * without weights counts them, or draws them. */
 typedef struct {
@@ -245,7 +249,8 @@ Tensor *network_drift(const Network *network, Tape *tape, double t, Tensor *fiel
     return drift_at(&(Pass){network, network->design, tape}, t, field, divergence);
 }
 
-/* x -> x exp(s) + shift on one parity, where the shift is odd and s even in the other sites. */
+/* On one parity, x gains size * (shift + sum of gate * wave(x)). The shift is odd, and the gates are
+ * even, in the other sites. Gates and slopes are at most 1, so a small size keeps it invertible. */
 static Mapped couple(Pass *pass, double t, double size, size_t parity, Mapped before) {
     const Network *network = pass->network;
     const size_t count = network->lattice->field_size;
@@ -265,13 +270,16 @@ static Mapped couple(Pass *pass, double t, double size, size_t parity, Mapped be
         features = hidden_features(pass, features);
         shift = add(pass, shift, layer(pass, 1, OUTPUT, features));
     }
-    Tensor *stretch = layer(pass, 1, OUTPUT, product(pass, SUM_NOTHING, features, features));
-    stretch = product(pass, SUM_NOTHING, mask,
-                      add(pass, stretch, layer(pass, 1, OUTPUT, uniform(pass, 1))));
-    shift = product(pass, SUM_NOTHING, mask, with_external_field(pass, shift));
-    return (Mapped){
-        add(pass, product(pass, SUM_NOTHING, before.field, op_exp(tape, stretch)), shift),
-        add(pass, before.log_jacobian, stretch)};
+    Tensor *gates = layer(pass, COUPLING_WAVES, OUTPUT, product(pass, SUM_NOTHING, features, features));
+    gates = op_tanh(tape, add(pass, gates, layer(pass, COUPLING_WAVES, OUTPUT, uniform(pass, 1))));
+    Tensor *warp[2]; /* and its slope */
+    for (size_t order = 0; order < 2; order++) {
+        const Waves waves = {COUPLING_WAVES, order, (float)pass->design->frequency};
+        warp[order] = product(pass, SUM_FEATURES, gates, op_waves(tape, &waves, before.field));
+    }
+    shift = add(pass, with_external_field(pass, shift), warp[0]);
+    return (Mapped){add(pass, before.field, product(pass, SUM_NOTHING, mask, shift)),
+                    add(pass, before.log_jacobian, op_log1p(tape, product(pass, SUM_NOTHING, mask, warp[1])))};
 }
 
 static Mapped runge_kutta(Pass *pass, double t, double h, Mapped sum) {
@@ -295,7 +303,7 @@ static Mapped map_at(Pass *pass, double t, double h, Tensor *field) {
     if (design->method == SAMPLER_CNF)
         mapped = runge_kutta(pass, t, h, mapped);
     for (size_t parity = 0; design->method != SAMPLER_CNF && parity < 2; parity++)
-        mapped = couple(pass, t + h / 2, h * design->scale, parity, mapped);
+        mapped = couple(pass, t + h / 2, fmin(COUPLING_GAIN * h * design->scale, LARGEST_COUPLING), parity, mapped);
     return mapped.log_jacobian ? mapped : (Mapped){0};
 }
 

@@ -45,7 +45,7 @@ Tensor *network_drift(const Network *network, Tape *tape, double t, Tensor *fiel
                       Tensor **divergence);
 
 /* The scalar's invertible map from time t to t + h: a Runge-Kutta step of the drift for cnf, and
- * otherwise affine couplings of the even and then the odd sites. */
+ * otherwise coupling layers of the even and then the odd sites. */
 Mapped network_map(const Network *network, Tape *tape, double t, double h, Tensor *field);
 
 /* The factors of a drift that is linear in them: of the force network's features, or of the shells

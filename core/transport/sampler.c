@@ -50,7 +50,7 @@ static void set_scales(Design *design) {
 }
 
 void design_complete(Design *design) {
-    static const size_t steps[SAMPLER_METHODS] = {100, 100, 8, 12};
+    static const size_t steps[SAMPLER_METHODS] = {100, 100, 8, 32};
     if (design->network == NETWORKS)
         design->network = needs_forces(design)             ? NETWORK_FORCE
                           : design->method == SAMPLER_FLOW ? NETWORK_CNN
@@ -64,7 +64,7 @@ void design_complete(Design *design) {
     design->steps = design->steps ? design->steps : steps[design->method];
     design->channels = design->channels ? design->channels : 8;
     if (!design->time_terms)
-        design->time_terms = is_scalar(&design->from) ? 6 : 2;
+        design->time_terms = !is_scalar(&design->from) ? 2 : is_flow(design) ? 4 : 6;
     set_scales(design);
 }
 

@@ -36,8 +36,8 @@ void lesson_complete(Lesson *lesson) {
     if (isnan(lesson->schedule.learning_rate))
         lesson->schedule.learning_rate = linear ? 0.02 : 0.01;
     if (!lesson->schedule.epochs)
-        lesson->schedule.epochs = is_flow(design) ? 60 : 20;
-    lesson->batch = lesson->batch ? round_up(lesson->batch, LANES) : is_flow(design) ? 64 : 32;
+        lesson->schedule.epochs = design->method == SAMPLER_SNF ? 8 : is_scalar(&design->from) ? 20 : 12;
+    lesson->batch = lesson->batch ? round_up(lesson->batch, LANES) : 2 * (size_t)LANES;
 }
 
 bool lesson_check(const Lesson *lesson, Error *err) {

@@ -4,6 +4,7 @@
 #include "core/sampler/summary.h"
 #include "core/sampler/weights.h"
 #include "tests/unit/lattice/examples.h"
+#include "tests/unit/sampler/restarts.h"
 
 static const Update HEAT_BATH = {METHOD_HEAT_BATH, 1}, HMC = {METHOD_HMC, 0, 1, 0.25};
 
@@ -147,24 +148,6 @@ CASE(samplers, langevin_work_is_exact_with_a_drift) {
         }
         expect_for(theory, "<exp(-W)>", gsl_stats_mean(weights, 1, DRAWS), 1,
                    4.5 * gsl_stats_sd(weights, 1, DRAWS) / sqrt(DRAWS));
-    }
-    return true;
-}
-
-/* Takes every step from the checkpoint of the one before. */
-static bool map_with_restarts(Mapper *mapper, const TaskType *type, Bytes input, size_t count,
-                              Arena *arena, Bytes *outputs, Error *err) {
-    for (size_t i = 0; i < count; i++) {
-        Buffer *saved = CHECKED(buffer_new(arena, err));
-        for (TaskReport report = {0}; !report.finished;) {
-            SCRATCH(scratch);
-            void *state;
-            TRY(type->start(input, i, buffer_bytes(saved), scratch, &state, err) &&
-                type->step(state, &report, err));
-            saved->size = 0;
-            TRY(type->save(state, saved, err));
-        }
-        outputs[i] = buffer_bytes(saved);
     }
     return true;
 }
