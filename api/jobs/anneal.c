@@ -116,6 +116,11 @@ static bool make_plan(const Parameters *given, Arena *arena, AnnealPlan *plan, E
         return FAIL(ERROR_INVALID, "schedule: a sampler is trained on the linear one");
     if (protocol->update.method == METHOD_FLOW && !given->sampler)
         return FAIL(ERROR_INVALID, "method: flow needs a `sampler`");
+    if (protocol->update.method == METHOD_FLOW &&
+        !(isnan(given->thermalisation) && isnan(given->spacing)))
+        return FAIL(
+            ERROR_INVALID,
+            "a flow draws independent starts, so it takes neither thermalisation nor spacing");
     if (!protocol->steps && plan->schedule.count)
         protocol->steps = plan->schedule.count - 1;
     return anneal_check(plan, err);
@@ -191,7 +196,10 @@ static bool report_integration(Job *job, AnnealPlan pilot, WorkSummary *summary,
     SET(job->result, "integration_error", json_number(error));
     if (error <= fmax(summary->statistic[DELTA_F].error, HARMLESS_INTEGRATION_ERROR))
         return true;
-    notes_add(&job->notes, "integrating the flow moves a walker's work by about %.2g, so delta_f, d_kl, ess and the observables are null; raise steps", error);
+    notes_add(&job->notes,
+              "integrating the flow moves a walker's work by about %.2g, so delta_f, d_kl, ess and "
+              "the observables are null; raise steps",
+              error);
     disown_weights(summary);
     return true;
 }

@@ -128,5 +128,5 @@ static void add_dot(PerLane *sum, double factor, const float *a, const float *b,
         sum->lane[lane] += factor * total.lane[lane];
 }
 
-const FieldKernels PER_ISA(field_kernels) = {sum_shell, multiply, apply_tanh,  tanh_backward,
+const FieldKernels PER_ISA(field_kernels) = {sum_shell,   multiply, apply_tanh,  tanh_backward,
                                              apply_log1p, waves,    blend_lanes, add_dot};

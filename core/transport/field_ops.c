@@ -269,7 +269,8 @@ static Tensor *op_function(Tape *tape, bool is_tanh, Tensor *input) {
         else
             field_kernels()->log1p(out, in, NULL, input->columns);
     }
-    return record(tape, output, input->constant, function_backward, &(SavedFunction){input, is_tanh}, sizeof(SavedFunction));
+    return record(tape, output, input->constant, function_backward,
+                  &(SavedFunction){input, is_tanh}, sizeof(SavedFunction));
 }
 
 Tensor *op_tanh(Tape *tape, Tensor *input) {

@@ -4,6 +4,7 @@
 
 enum { PROBES = 2 };
 #define PROBE_LENGTH 0.03 /* in units of the shortest wave's */
+#define KINETIC_COST 0.02
 #define TIME_STEP 1e-4
 
 static const Lattice *lattice_of(const Learner *learner) {
@@ -151,6 +152,20 @@ bool pinn_loss(const Learner *learner, double t, const float *field, Error *err)
            tape_backward(learner->tape, err);
 }
 
+/* Motion that undoes itself costs a continuous flow nothing, and it would learn such motion to
+ * lower the work by the integrator's error. So it pays a little for its kinetic energy. */
+static void add_kinetic_cost(const Learner *learner, Tensor *before, Tensor *after) {
+    const double cost = KINETIC_COST * (double)learner->transport->course.steps;
+    const PerLane each = in_every_lane(learner->share / LANES);
+    float *move = nth_field(learner, learner->scratch, 1);
+    PerLane energy = {0};
+    blend(move, after->value.data, -1, before->value.data, after->columns);
+    field_kernels()->add_dot(&energy, cost, move, move, after->columns);
+    *learner->loss += learner->share * mean_of(&energy);
+    seed_part(learner, &(Part){after, cost, move}, 2, each);
+    seed_part(learner, &(Part){before, cost, move}, -2, each);
+}
+
 static bool replay_flow(const Learner *learner, const PerLane *work, Error *err) {
     const Transport *transport = learner->transport;
     const size_t steps = transport->course.steps;
@@ -168,6 +183,8 @@ static bool replay_flow(const Learner *learner, const PerLane *work, Error *err)
             return OUT_OF_MEMORY();
         seed_gradient(learner->tape, mapped.field, step + 1 == steps ? &each : &one, adjoint);
         seed_part(learner, &(Part){mapped.log_jacobian, -1}, 1, each);
+        if (transport->design.method == SAMPLER_CNF)
+            add_kinetic_cost(learner, field, mapped.field);
         TRY(tape_backward(learner->tape, err));
         copy_field(learner, adjoint, field->gradient);
     }

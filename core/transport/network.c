@@ -249,8 +249,9 @@ Tensor *network_drift(const Network *network, Tape *tape, double t, Tensor *fiel
     return drift_at(&(Pass){network, network->design, tape}, t, field, divergence);
 }
 
-/* On one parity, x gains size * (shift + sum of gate * wave(x)). The shift is odd, and the gates are
- * even, in the other sites. Gates and slopes are at most 1, so a small size keeps it invertible. */
+/* On one parity, x gains size * (shift + sum of gate * wave(x)). The shift is odd, and the gates
+ * are even, in the other sites. Gates and slopes are at most 1, so a small size keeps it
+ * invertible. */
 static Mapped couple(Pass *pass, double t, double size, size_t parity, Mapped before) {
     const Network *network = pass->network;
     const size_t count = network->lattice->field_size;
@@ -270,7 +271,8 @@ static Mapped couple(Pass *pass, double t, double size, size_t parity, Mapped be
         features = hidden_features(pass, features);
         shift = add(pass, shift, layer(pass, 1, OUTPUT, features));
     }
-    Tensor *gates = layer(pass, COUPLING_WAVES, OUTPUT, product(pass, SUM_NOTHING, features, features));
+    Tensor *gates =
+        layer(pass, COUPLING_WAVES, OUTPUT, product(pass, SUM_NOTHING, features, features));
     gates = op_tanh(tape, add(pass, gates, layer(pass, COUPLING_WAVES, OUTPUT, uniform(pass, 1))));
     Tensor *warp[2]; /* and its slope */
     for (size_t order = 0; order < 2; order++) {
@@ -278,8 +280,9 @@ static Mapped couple(Pass *pass, double t, double size, size_t parity, Mapped be
         warp[order] = product(pass, SUM_FEATURES, gates, op_waves(tape, &waves, before.field));
     }
     shift = add(pass, with_external_field(pass, shift), warp[0]);
-    return (Mapped){add(pass, before.field, product(pass, SUM_NOTHING, mask, shift)),
-                    add(pass, before.log_jacobian, op_log1p(tape, product(pass, SUM_NOTHING, mask, warp[1])))};
+    return (Mapped){
+        add(pass, before.field, product(pass, SUM_NOTHING, mask, shift)),
+        add(pass, before.log_jacobian, op_log1p(tape, product(pass, SUM_NOTHING, mask, warp[1])))};
 }
 
 static Mapped runge_kutta(Pass *pass, double t, double h, Mapped sum) {
@@ -303,7 +306,8 @@ static Mapped map_at(Pass *pass, double t, double h, Tensor *field) {
     if (design->method == SAMPLER_CNF)
         mapped = runge_kutta(pass, t, h, mapped);
     for (size_t parity = 0; design->method != SAMPLER_CNF && parity < 2; parity++)
-        mapped = couple(pass, t + h / 2, fmin(COUPLING_GAIN * h * design->scale, LARGEST_COUPLING), parity, mapped);
+        mapped = couple(pass, t + h / 2, fmin(COUPLING_GAIN * h * design->scale, LARGEST_COUPLING),
+                        parity, mapped);
     return mapped.log_jacobian ? mapped : (Mapped){0};
 }
 

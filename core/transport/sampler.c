@@ -163,7 +163,8 @@ static bool is_in_range(const Design *design) {
            design->channels && design->channels <= MAX_HIDDEN_CHANNELS &&
            design->waves <= MAX_WAVES && design->time_terms &&
            design->time_terms <= MAX_SMOOTH_TERMS &&
-           isfinite(design->scale + design->epsilon + design->frequency) && design->frequency > 0;
+           isfinite(design->scale + design->epsilon + design->frequency) && design->frequency > 0 &&
+           design->scale > 0;
 }
 
 bool sampler_read(Bytes stored, Arena *arena, const Sampler **out, Error *err) {

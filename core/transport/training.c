@@ -7,7 +7,7 @@
 
 enum { VALIDATION_BATCHES = 16, VALIDATION_WALKERS = VALIDATION_BATCHES * LANES, PINN_TIMES = 12 };
 enum { WARMUP_UPDATES = 64, OVERRELAXATION = 2 };
-#define LARGEST_PATH 0x1p30 /* bytes */
+#define LARGEST_TRAINING 0x1p30 /* bytes */
 
 typedef struct {
     Lesson lesson;
@@ -36,7 +36,9 @@ void lesson_complete(Lesson *lesson) {
     if (isnan(lesson->schedule.learning_rate))
         lesson->schedule.learning_rate = linear ? 0.02 : 0.01;
     if (!lesson->schedule.epochs)
-        lesson->schedule.epochs = design->method == SAMPLER_SNF ? 8 : is_scalar(&design->from) ? 20 : 12;
+        lesson->schedule.epochs = design->method == SAMPLER_SNF ? 8
+                                  : is_scalar(&design->from)    ? 20
+                                                                : 12;
     lesson->batch = lesson->batch ? round_up(lesson->batch, LANES) : 2 * (size_t)LANES;
 }
 
@@ -49,14 +51,16 @@ bool lesson_check(const Lesson *lesson, Error *err) {
         return FAIL(ERROR_INVALID, "loss: snf and the split step train with pinn");
     if (lesson->loss == LOSS_WORK && lesson->training == TRAINING_SUPERVISED)
         return FAIL(ERROR_INVALID, "loss: supervised training has no paths, so it needs pinn");
-    const double bytes = (double)field_bytes(&design->from) *
-                         (double)(VALIDATION_BATCHES + PINN_TIMES +
-                                  (lesson->loss == LOSS_WORK) * path_fields(design));
-    return bytes <= LARGEST_PATH || FAIL(ERROR_TOO_LARGE,
-                                         "the walkers would take %.1f GiB, and the limit is 1; "
-                                         "train on a smaller lattice, as "
-                                         "the sampler runs on any",
-                                         bytes / LARGEST_PATH);
+    const bool replays = lesson->loss == LOSS_WORK;
+    const size_t fields = VALIDATION_BATCHES + PINN_TIMES + replays * path_fields(design);
+    /* Each evaluation on the tape has its gradients, and the probes add four to the loss's own. */
+    const double bytes = (double)(field_bytes(&design->from) * fields) +
+                         (replays ? 2 : 10) * network_bytes(design, &design->from);
+    return bytes <= LARGEST_TRAINING || FAIL(ERROR_TOO_LARGE,
+                                             "training would take %.1f GiB, and the limit is 1; "
+                                             "train on a smaller lattice, as "
+                                             "the sampler runs on any",
+                                             bytes / LARGEST_TRAINING);
 }
 
 static float *chain_at(const Training *training, size_t chain) {

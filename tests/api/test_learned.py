@@ -40,7 +40,7 @@ def cnf(server):
     [
         ({"steps": 30}, 3),
         ({"steps": 30, "loss": "pinn"}, 3),
-        ({"steps": 30, "step": "split", "training": "supervised"}, 30),
+        ({"step": "split", "training": "supervised", "learning_rate": 0.1}, 30),
         ({"steps": 30, "network": "cnn"}, 3),
         ({"steps": 30, "network": "unet", "loss": "pinn"}, 2),
         ({"steps": 30, "network": "energy"}, 3),
@@ -77,6 +77,14 @@ def test_cp_n(server, name, method):
     result = train(server, name, path, method=method, steps=steps, learning_rate=0.05)["result"]
     plain = server.run("anneal", steps=50, **path)["result"]["delta_f"]
     assert gain(result) > 1.5 and agrees(result["delta_f"], plain["value"], plain["error"])
+
+
+@pytest.mark.parametrize("shape", [[12], [2, 4, 2], [2, 2, 2, 2]])
+@pytest.mark.parametrize("settings", [{"step": "split"}, {"method": "flow", "network": "unet"}])
+def test_other_dimensions(server, name, shape, settings):
+    train(server, name, FREE | {"theory": FREE["theory"] | {"shape": shape}}, **settings)
+    result = anneal(server, name)
+    assert agrees(result["delta_f"], result["exact"]["delta_f"])
 
 
 def test_a_drift_for_spins_has_curves_and_runs_on_a_larger_lattice(server, drift):
@@ -167,6 +175,7 @@ def test_compare(server, drift):
         ("anneal", {"sampler": "drift", "work": "biased"}, "unbiased"),
         ("anneal", {"sampler": "drift", "schedule": "optimised"}, "linear"),
         ("anneal", {"sampler": "cnf", "theory": scalar(4, 1) | {"lambda": 1}}, "free field"),
+        ("anneal", {"sampler": "cnf", "spacing": 3}, "independent starts"),
         ("anneal", {"sampler": "absent"}, "absent"),
         ("anneal", FREE | {"method": "flow"}, "needs a `sampler`"),
         ("compare", {"samplers": ["drift", "cnf"]}, "cnf@1: theory"),
