@@ -70,22 +70,6 @@ static size_t size_or_open(double given) {
     return isnan(given) ? SIZE_MAX : (size_t)given;
 }
 
-/* What anneals with the sampler, as it was trained. */
-static AnnealPlan plan_of(const Sampler *sampler, size_t walkers, uint64_t seed) {
-    const Design *design = &sampler->design;
-    return (AnnealPlan){{design->from,
-                         design->to,
-                         {sampler_update(design)},
-                         design->epsilon,
-                         .steps = design->steps,
-                         .walkers = walkers,
-                         .thermalisation = NAN,
-                         .spacing = NAN,
-                         .learned = true,
-                         .seed = seed},
-                        .sampler = sampler};
-}
-
 static bool make_lesson(const Parameters *given, Lesson *lesson, Error *err) {
     *lesson = (Lesson){{.method = given->method,
                         .network = given->network ? given->network - 1 : NETWORKS,
@@ -106,7 +90,7 @@ static bool make_lesson(const Parameters *given, Lesson *lesson, Error *err) {
     TRY(bind_path(&given->theory, &given->to, &design->from, &design->to, err));
     lesson_complete(lesson);
     const Sampler untrained = {*design};
-    const AnnealPlan plan = plan_of(&untrained, TEST_WALKERS, 0);
+    const AnnealPlan plan = sampler_plan(&untrained, TEST_WALKERS, 0);
     return lesson_check(lesson, err) && anneal_check(&plan, err);
 }
 
@@ -129,7 +113,7 @@ static bool check(Service *service, const void *bound, json_t *spec, Error *err)
 
 static bool tune_epsilon(Job *job, Sampler *sampler, Error *err) {
     SCRATCH(scratch);
-    AnnealPlan plan = plan_of(sampler, TUNING_WALKERS, job->seed);
+    AnnealPlan plan = sampler_plan(sampler, TUNING_WALKERS, job->seed);
     plan.protocol.epsilon = NAN;
     TRY(anneal_tune(&plan, false, job->mapper, scratch, &job->notes, err));
     sampler->design.epsilon = plan.protocol.epsilon;
@@ -139,7 +123,7 @@ static bool tune_epsilon(Job *job, Sampler *sampler, Error *err) {
 /* On walkers that neither training nor tuning has seen. */
 static bool test(Job *job, const TrainedSampler *trained, Error *err) {
     SCRATCH(scratch);
-    const AnnealPlan plan = plan_of(&trained->sampler, TEST_WALKERS, job->seed);
+    const AnnealPlan plan = sampler_plan(&trained->sampler, TEST_WALKERS, job->seed);
     AnnealRun walkers;
     WorkSummary summary;
     TRY(anneal_and_summarise(job, &plan, scratch, &walkers, &summary, err));

@@ -43,6 +43,21 @@ typedef struct {
     Bytes batches, configurations;
 } AnnealOutput;
 
+AnnealPlan sampler_plan(const Sampler *sampler, size_t walkers, uint64_t seed) {
+    const Design *design = &sampler->design;
+    return (AnnealPlan){{design->from,
+                         design->to,
+                         {sampler_update(design)},
+                         design->epsilon,
+                         .steps = design->steps,
+                         .walkers = walkers,
+                         .thermalisation = NAN,
+                         .spacing = NAN,
+                         .learned = true,
+                         .seed = seed},
+                        .sampler = sampler};
+}
+
 double anneal_stiffness(const AnnealPlan *plan) {
     double stiffness = 1;
     for (size_t i = 0; i <= PATH_POINTS; i++) {

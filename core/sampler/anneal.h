@@ -49,6 +49,9 @@ typedef struct {
     double segment_variance[SEGMENTS];
 } AnnealRun;
 
+/* Anneals with the sampler as it was trained. */
+AnnealPlan sampler_plan(const Sampler *sampler, size_t walkers, uint64_t seed);
+
 /* The action's largest curvature on the way, or 1 if that is more. */
 double anneal_stiffness(const AnnealPlan *plan);
 

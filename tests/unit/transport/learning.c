@@ -3,21 +3,6 @@
 #include "tests/unit/sampler/restarts.h"
 #include "tests/unit/transport/examples.h"
 
-static AnnealPlan plan_for(const Sampler *sampler, size_t walkers) {
-    const Design *design = &sampler->design;
-    return (AnnealPlan){{design->from,
-                         design->to,
-                         {sampler_update(design)},
-                         design->epsilon,
-                         .steps = design->steps,
-                         walkers,
-                         LANES,
-                         40,
-                         2,
-                         .learned = true},
-                        .sampler = sampler};
-}
-
 static bool summarise(const AnnealPlan *plan, WorkSummary *summary, Error *err) {
     SCRATCH(scratch);
     Mapper mapper = serial_mapper();
@@ -51,8 +36,7 @@ CASE(transport, random_weights_leave_delta_f_exact) {
         Estimate truth;
         TRY(random_sampler(specimen, specimen->method >= SAMPLER_FLOW ? 0.03 : 0.15, arena,
                            &sampler, err));
-        AnnealPlan plan = plan_for(&sampler, 8192);
-        plan.protocol.chains = 64;
+        AnnealPlan plan = sampler_plan(&sampler, 4096, 1);
         TRY(summarise(&plan, &summary, err) && true_delta_f(plan, &truth, err));
         const Estimate found = summary.statistic[DELTA_F];
         EXPECT(found.error < 0.02);
@@ -73,7 +57,9 @@ CASE(transport, checkpoints_change_nothing) {
         AnnealRun runs[2];
         for (size_t i = 0; i < 2; i++) {
             TRY(train_sampler(&lesson, &mappers[i], arena, &trained[i], err));
-            AnnealPlan plan = plan_for(&trained[i].sampler, 2 * (size_t)LANES);
+            AnnealPlan plan = sampler_plan(&trained[i].sampler, 2 * (size_t)LANES, 1);
+            plan.protocol.chains = LANES;
+            plan.protocol.thermalisation = 10;
             plan.protocol.from.shape = plan.protocol.to.shape = (Sizes){2, {40, 36}};
             TRY(anneal_run(&plan, &mappers[i], arena, &runs[i], err));
         }
