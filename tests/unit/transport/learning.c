@@ -36,7 +36,7 @@ CASE(transport, random_weights_leave_delta_f_exact) {
         Estimate truth;
         TRY(random_sampler(specimen, specimen->method >= SAMPLER_FLOW ? 0.03 : 0.15, arena,
                            &sampler, err));
-        AnnealPlan plan = sampler_plan(&sampler, 4096, 1);
+        AnnealPlan plan = sampler_plan(&sampler, 8192, 1);
         TRY(summarise(&plan, &summary, err) && true_delta_f(plan, &truth, err));
         const Estimate found = summary.statistic[DELTA_F];
         EXPECT(found.error < 0.02);
