@@ -34,7 +34,7 @@ CASE(transport, random_weights_leave_delta_f_exact) {
         Sampler sampler;
         WorkSummary summary;
         Estimate truth;
-        TRY(random_sampler(specimen, specimen->method >= SAMPLER_FLOW ? 0.03 : 0.15, arena,
+        TRY(random_sampler(specimen, specimen->method >= SAMPLER_FLOW ? 0.015 : 0.15, arena,
                            &sampler, err));
         AnnealPlan plan = sampler_plan(&sampler, 8192, 1);
         TRY(summarise(&plan, &summary, err) && true_delta_f(plan, &truth, err));
