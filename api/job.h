@@ -46,7 +46,8 @@ typedef struct {
 } JobKind;
 
 extern const JobKind train_job, interpolate_job, validate_job, tune_job, transition_job,
-    critical_mass_job, tricritical_job, suggest_job, sample_job, anneal_job, sweep_job, scaling_job;
+    critical_mass_job, tricritical_job, suggest_job, sample_job, anneal_job, sweep_job, scaling_job,
+    train_sampler_job, compare_job;
 
 /* The table of a whole job request. */
 extern const Param job_fields[];

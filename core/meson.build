@@ -1,6 +1,6 @@
 core_sources = files('portable_tasks.c')
 simd_sources = [] # compiled once per instruction set
-foreach folder : ['base', 'simd', 'stats', 'nn', 'table', 'density', 'transition', 'classifier', 'lattice', 'sampler']
+foreach folder : ['base', 'simd', 'stats', 'nn', 'table', 'density', 'transition', 'classifier', 'lattice', 'sampler', 'transport']
   subdir(folder)
 endforeach
 

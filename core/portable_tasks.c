@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-extern const TaskType fitting_task, scan_task, line_task, sample_task, anneal_task, member_task,
-    drawing_task;
+extern const TaskType fitting_task, scan_task, line_task, sample_task, anneal_task,
+    sampler_training_task, member_task, drawing_task;
 
-static const TaskType *const portable_tasks[] = {&fitting_task, &scan_task,   &line_task,
-                                                 &sample_task,  &anneal_task, &member_task,
-                                                 &drawing_task, NULL};
+static const TaskType *const portable_tasks[] = {
+    &fitting_task,          &scan_task,   &line_task,    &sample_task, &anneal_task,
+    &sampler_training_task, &member_task, &drawing_task, NULL};
 
 const TaskType *portable_task(const char *name) {
     const TaskType *const *type = portable_tasks;

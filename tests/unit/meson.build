@@ -13,6 +13,8 @@ unit_sources = files(
   'stats/chain.c',
   'table/reader.c',
   'table/spelling.c',
+  'transport/learning.c',
+  'transport/networks.c',
 )
 
 test('unit', executable('unit', unit_sources, dependencies: [db, dependency('criterion')]), timeout: 600)
