@@ -24,6 +24,10 @@ core_libraries = [
 
 kernels = []
 foreach name, flags : instruction_sets
+  # The sets share their source, and instrumenting it is slow. The unit tests run each of them.
+  if name != 'avx2' or get_option('b_sanitize') == 'thread'
+    flags += '-fno-sanitize=all'
+  endif
   kernels += static_library(
     name,
     simd_sources,

@@ -54,6 +54,8 @@ def add_models(ada):
     for _ in range(2):
         ada.call("PUT", "/v1/models/copy/file", ada.request("GET", "/v1/models/maf/file").body)
     ada.call("DELETE", "/v1/models/copy@2")
+    small = {"networks": 2, "examples": 1000, "epochs": 1, "universality": "mean-field"}
+    ada.run("critical-mass", model="reweight", method="vit", **small)
     ada.run("interpolate", model="reweight", grid={name: [value] for name, value in at.items()})
     return [f"/v1/models/{method}/samples?n=3&seed=1&{urlencode(at)}" for method in methods]
 
@@ -64,6 +66,8 @@ def add_lattice_jobs(ada):
     request = {"kind": "sample", "dataset": "o2", "keep_every": 25, "chains": 2, **CHAINS}
     chains = ada.request("POST", "/v1/jobs?wait=600", request, headers).json()["id"]
     anneal = {"kind": "anneal", "theory": CHAINS["theory"], "to": {"beta": 0.6}, "walkers": 16}
+    path = {"theory": anneal["theory"], "to": anneal["to"], "steps": 2}
+    ada.run("train-sampler", name="drift", **path, **QUICK_SAMPLER)
     ada.run("sweep", job=anneal, grid={"steps": [2, 4]})
     ada.failure("train", dataset="landau", name="lost", method="maf", learning_rate=1e8, replicas=1)
     return chains
