@@ -27,6 +27,7 @@ root = include_directories('.')
 
 subdir('core')
 subdir('db')
+subdir('web')
 subdir('api')
 subdir('server')
 executable('latflow', 'server/main.c', dependencies: server, install: true)

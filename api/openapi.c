@@ -217,13 +217,7 @@ static bool get_health(Call *call, Error *err) {
                       err);
 }
 
-static bool get_index(Call *call, Error *err) {
-    return reply_json(call, json_pack("{s:s, s:s}", "name", "latflow", "api", "/v1/openapi.json"),
-                      err);
-}
-
 const Route service_routes[] = {
-    {"GET", "/", get_index, "Points to this document.", .is_public = true},
     {"GET", "/v1/health", get_health, "Whether the server is up, and its version.",
      .is_public = true},
     {"GET", "/v1/openapi.json", get_openapi, "This document.", .is_public = true},

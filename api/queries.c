@@ -1,7 +1,7 @@
 /* Questions to a model at one condition. */
 #include <sodium.h>
 
-#include "api/model_reply.h"
+#include "api/question.h"
 #include "api/statistics_reply.h"
 #include "core/table/npy.h"
 
@@ -10,74 +10,58 @@ _Static_assert((int)TABLE_BLOCK == (int)SAMPLE_BLOCK, "models fill a table's blo
 enum { LARGEST_JSON_ROWS = 32 << 20 }; /* bytes */
 
 typedef struct {
-    bool extrapolate;
+    bool extrapolate, errors;
     size_t n, format;
     const char *seed, *observable;
     HistogramQuery histogram;
 } Query;
 
 typedef struct {
+    Question question;
     const Schema *schema;
     Location location;
-    Probe probe;
-    Notes notes;
-    json_t *head;
     Random random;
     NpyArray rows;
 } Asking;
 
 static bool begin(Call *call, Asking **begun, Error *err) {
     Asking *asking = *begun = NEW(call->arena, Asking, 1);
-    OpenModel opened;
-    TRY(model_cache_open(&call->service->models, call->service->db, call->target, call->arena,
-                         &opened, err));
-    asking->schema = &opened.model->schema;
-    double given[MAX_PARAMETERS];
-    for (size_t p = 0; p < MAX_PARAMETERS; p++)
-        given[p] = NAN;
-    const char *name;
-    json_t *value;
-    json_object_foreach(call->parameters, name, value) {
-        size_t parameter;
-        TRY(schema_find_parameter(asking->schema, name, &parameter, err) ||
-            FAIL_IN("unknown query key"));
-        given[parameter] = json_number_value(value);
-    }
-    asking->head = KEEP(call->arena, json_object());
-    return add_model_identity(asking->head, opened.row, err) &&
-           model_locate(opened.model, given, ((const Query *)call->query)->extrapolate,
-                        &asking->location, err) &&
-           probe_open(&asking->probe, opened.model, call->arena, err);
+    TRY(question_open(call, &asking->question, err));
+    const Model *model = asking->question.probe.model;
+    asking->schema = &model->schema;
+    return model_locate(model, asking->question.given, ((const Query *)call->query)->extrapolate,
+                        &asking->location, err);
 }
 
 static bool complete_head(Asking *asking, Error *err) {
-    SET(asking->head, "parameters",
+    SET(asking->question.head, "parameters",
         json_parameters(asking->schema, asking->location.at, NO_PARAMETER));
-    SET(asking->head, "extrapolated", json_boolean(asking->location.extrapolated));
-    SET(asking->head, "bridged", json_boolean(asking->location.bridged));
-    SET(asking->head, "warnings", json_warnings(&asking->notes));
+    SET(asking->question.head, "extrapolated", json_boolean(asking->location.extrapolated));
+    SET(asking->question.head, "bridged", json_boolean(asking->location.bridged));
+    SET(asking->question.head, "warnings", json_warnings(&asking->question.notes));
     return true;
 }
 
 /* For everything but moments, which are free of noise. */
 static bool begin_noisy(Call *call, Asking **asking, Error *err) {
     TRY(begin(call, asking, err) &&
-        estimate_check_evidence(&(*asking)->probe, &(*asking)->location, err));
+        estimate_check_evidence(&(*asking)->question.probe, &(*asking)->location, err));
     const Schema *schema = (*asking)->schema;
     for (const Observable *o = schema->observable; o < schema->observable + schema->observables;
          o++)
         if (o->estimates > 1)
-            notes_add(&(*asking)->notes,
+            notes_add(&(*asking)->question.notes,
                       "%s is the mean of %zu estimates here, with their noise; only the moments "
                       "are free of it",
                       o->name, o->estimates);
-    SET((*asking)->head, "includes_noise", json_boolean((*asking)->notes.count > 0));
+    SET((*asking)->question.head, "includes_noise",
+        json_boolean((*asking)->question.notes.count > 0));
     return true;
 }
 
 static bool fill_samples(void *state, size_t first, size_t count, double *out, Error *err) {
     Asking *asking = state;
-    return probe_sample(&asking->probe, &asking->location, &asking->random, out, err);
+    return probe_sample(&asking->question.probe, &asking->location, &asking->random, out, err);
 }
 
 static bool get_samples(Call *call, Error *err) {
@@ -86,7 +70,7 @@ static bool get_samples(Call *call, Error *err) {
     uint64_t seed = randombytes_random();
     TRY(!query->seed || parse_seed(query->seed, &seed, err) || FAIL_IN("seed"));
     TRY(begin_noisy(call, &asking, err) && complete_head(asking, err));
-    SET(asking->head, "seed",
+    SET(asking->question.head, "seed",
         seed < (uint64_t)1 << 53 ? json_integer((json_int_t)seed) : json_string(query->seed));
     asking->random = random_stream(seed, RANDOM_SAMPLES, 0);
     const Names names = {asking->schema->observables,
@@ -94,7 +78,7 @@ static bool get_samples(Call *call, Error *err) {
     for (size_t o = 0; o < names.count; o++)
         names.values[o] = asking->schema->observable[o].name;
     return reply_table(call, query->format, &(TableSource){names, query->n, fill_samples, asking},
-                       asking->head, err);
+                       asking->question.head, err);
 }
 
 static bool get_moments(Call *call, Error *err) {
@@ -104,13 +88,27 @@ static bool get_moments(Call *call, Error *err) {
     TRY(begin(call, &asking, err) &&
         choose_observable(asking->schema, ((const Query *)call->query)->observable, &observable,
                           err));
-    TRY(estimate_moments(&asking->probe, &asking->location, observable, &moments, &asking->notes,
-                         err));
-    SET(asking->head, "observable", json_string(asking->schema->observable[observable].name));
-    return add_model_moments(asking->head, &moments,
-                             schema_volume(asking->schema, asking->location.at), &asking->notes,
-                             err) &&
-           complete_head(asking, err) && reply_json(call, json_incref(asking->head), err);
+    TRY(estimate_moments(&asking->question.probe, &asking->location, observable, &moments,
+                         &asking->question.notes, err));
+    SET(asking->question.head, "observable",
+        json_string(asking->schema->observable[observable].name));
+    return add_model_moments(asking->question.head, &moments,
+                             schema_volume(asking->schema, asking->location.at),
+                             &asking->question.notes, err) &&
+           complete_head(asking, err) && reply_json(call, json_incref(asking->question.head), err);
+}
+
+static bool measure_histogram(Asking *asking, bool with_errors, const size_t *columns,
+                              const Binning *binning, double *density, double *error, Error *err) {
+    Question *question = &asking->question;
+    const Location *location = &asking->location;
+    if (with_errors)
+        return estimate_histogram(&question->probe, location, columns, binning, density, error,
+                                  &question->notes, err);
+    for (size_t c = 0; c < binning_cells(binning); c++)
+        error[c] = NAN;
+    return probe_histogram(&question->probe, location->part, location->part->fit, location->at,
+                           columns, binning, density, err);
 }
 
 static bool get_histogram(Call *call, Error *err) {
@@ -121,14 +119,15 @@ static bool get_histogram(Call *call, Error *err) {
     TRY(binning_from_query(query, &binning, err) && begin_noisy(call, &asking, err));
     for (size_t d = 0; d < binning.dimensions; d++)
         TRY(choose_observable(asking->schema, query->observable.values[d], &columns[d], err) &&
-            estimate_range(&asking->probe, &asking->location, columns[d], &binning.axis[d], err));
+            estimate_range(&asking->question.probe, &asking->location, columns[d], &binning.axis[d],
+                           err));
     double *density = NEW(call->arena, double, binning_cells(&binning)),
            *error = NEW(call->arena, double, binning_cells(&binning));
     return check_binning(&binning, err) &&
-           estimate_histogram(&asking->probe, &asking->location, columns, &binning, density, error,
-                              &asking->notes, err) &&
+           measure_histogram(asking, ((const Query *)call->query)->errors, columns, &binning,
+                             density, error, err) &&
            complete_head(asking, err) &&
-           reply_histogram(call, query, &binning, density, error, asking->head, err);
+           reply_histogram(call, query, &binning, density, error, asking->question.head, err);
 }
 
 typedef struct {
@@ -191,7 +190,7 @@ static bool fill_log_density(void *state, size_t first, size_t count, double *ou
     Asking *asking = state;
     double columns[MAX_OBSERVABLES * SAMPLE_BLOCK];
     return read_block(&asking->rows, first, count, columns, err) &&
-           probe_log_density(&asking->probe, &asking->location, columns, out, err);
+           probe_log_density(&asking->question.probe, &asking->location, columns, out, err);
 }
 
 static bool post_log_density(Call *call, Error *err) {
@@ -204,7 +203,7 @@ static bool post_log_density(Call *call, Error *err) {
             : rows_from_json(call->body, columns, call->arena, &asking->rows, err));
     return reply_table(call, ((const Query *)call->query)->format,
                        &(TableSource){{1, name}, asking->rows.rows, fill_log_density, asking, true},
-                       asking->head, err);
+                       asking->question.head, err);
 }
 
 #define EXTRAPOLATE_PARAM                                                                 \
@@ -226,7 +225,7 @@ static const Param moments_query[] = {
     EXTRAPOLATE_PARAM,
     {0}};
 static const Param histogram_query[] = {
-    {PARAM_GROUP(Query, histogram, histogram_fields)}, EXTRAPOLATE_PARAM, {0}};
+    {PARAM_GROUP(Query, histogram, histogram_fields)}, ERRORS_PARAM(Query), EXTRAPOLATE_PARAM, {0}};
 static const Param log_density_query[] = {FORMAT_PARAM(Query), EXTRAPOLATE_PARAM, {0}};
 
 #define AT_A_CONDITION .takes_parameters = true, .heavy = true

@@ -1,0 +1,60 @@
+// Usage: node bundle.js OUTPUT.c DEPFILE
+// Bundles the dashboard into a C file, as api/dashboard.h declares it. Every build folder shares
+// web/node_modules, which is installed when the lockfile is newer.
+import { execFileSync } from "node:child_process";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, extname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
+
+const CONTENT_TYPES = {
+  ".js": "text/javascript; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".svg": "image/svg+xml",
+  ".woff2": "font/woff2",
+};
+
+const [output, depfile] = process.argv.slice(2);
+const web = dirname(fileURLToPath(import.meta.url));
+const changed = (path) => statSync(join(web, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+if (changed("node_modules/.package-lock.json") < changed("package-lock.json")) {
+  execFileSync("npm", ["ci", "--omit=dev"], { cwd: web, stdio: "inherit" });
+}
+
+const { build } = await import("esbuild");
+const { outputFiles, metafile } = await build({
+  absWorkingDir: web,
+  entryPoints: ["src/main.tsx", "src/icon.svg"],
+  outdir: "assets",
+  assetNames: "[name]",
+  loader: { ".svg": "copy", ".woff2": "file" },
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  target: "es2022",
+  minify: true,
+  metafile: true,
+  write: false,
+});
+
+const page = readFileSync(join(web, "src/index.html"));
+const files = outputFiles.map(({ path, contents }) => ({ path, bytes: gzipSync(contents) }));
+const array = (name, bytes) => `static const unsigned char ${name}[] = {${bytes.join()}};`;
+const span = (name) => `{(const char *)${name}, sizeof ${name}}`;
+const entry = ({ path }, i) =>
+  `{"${basename(path)}", "${CONTENT_TYPES[extname(path)]}", ${span(`file${i}`)}},`;
+writeFileSync(
+  output,
+  `#include "api/dashboard.h"
+${array("page", page)}
+${files.map(({ bytes }, i) => array(`file${i}`, bytes)).join("\n")}
+const Bytes dashboard_page = ${span("page")};
+const Asset dashboard_assets[] = {${files.map(entry).join("\n")} {0}};
+`,
+);
+
+const sources = ["src/index.html", ...Object.keys(metafile.inputs)]
+  .filter((path) => !path.startsWith("node_modules/"))
+  .map((path) => join(web, path).replaceAll(" ", "\\ "));
+writeFileSync(depfile, `${output}: ${sources.join(" ")}\n`);

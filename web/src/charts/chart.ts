@@ -1,0 +1,69 @@
+/** What a figure shows, apart from how it is drawn. The picture, its legend, and its SVG and CSV
+ * files all come from one Chart. */
+import type { Estimate, Range } from "../lib/types";
+
+type Values = (number | null)[];
+
+/** A position in the palette, or a neutral. */
+export type Colour = number | "ink" | "muted";
+
+export interface Series {
+  /** Series of one name share an entry in the legend. */
+  name: string;
+  kind: "line" | "area" | "points" | "band";
+  colour: Colour;
+  x: Values;
+  y: Values;
+  /** A band around a line, or bars on points. */
+  error?: Values;
+  /** Bounds in place of an error, as for a range of values. */
+  low?: Values;
+  high?: Values;
+  dashed?: boolean;
+  thin?: boolean;
+  hollow?: boolean;
+  /** Circles, whatever the colour. */
+  round?: boolean;
+  size?: number;
+  unlisted?: boolean;
+  /** Per point: what hovering says, and what a click reports. */
+  notes?: string[];
+  ids?: number[];
+}
+
+export interface Axis {
+  label: string;
+  range?: Range;
+  log?: boolean;
+  whole?: boolean;
+}
+
+/** A reference value across the figure, with an optional error. */
+export interface Rule {
+  axis: "x" | "y";
+  at: number;
+  error?: number | null;
+  label?: string;
+}
+
+export interface Chart {
+  x: Axis;
+  y: Axis;
+  series: Series[];
+  rules?: Rule[];
+  /** z[row][column], with rows along y. */
+  image?: { x: number[]; y: number[]; z: number[][] };
+  /** Dragging selects a range; otherwise the axes are fixed, and the page scrolls under a finger. */
+  zoomable?: boolean;
+}
+
+/** The `y` and `error` of a series. */
+export const estimates = (list: (Estimate | undefined)[]) => ({
+  y: list.map((estimate) => estimate?.value ?? null),
+  error: list.map((estimate) => estimate?.error ?? null),
+});
+
+export function legendOf({ series }: Chart): Series[] {
+  const listed = series.filter(({ unlisted, x }) => !unlisted && x.length);
+  return listed.filter((one) => listed.find(({ name }) => name === one.name) === one);
+}

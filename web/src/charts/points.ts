@@ -1,0 +1,53 @@
+/** Charts of a result's `points`. */
+import { describe, heading, symbol } from "../lib/labels";
+import { groupBy } from "../lib/numbers";
+import { type Estimate, isEstimate, type JsonObject, type Parameters } from "../lib/types";
+import { parameterNames } from "../ui/values";
+import { type Chart, estimates, type Series } from "./chart";
+
+export type Point = JsonObject & { parameters: Parameters };
+
+/** A parameter or a column of the point. */
+export function cellOf(point: Point, name: string): Estimate {
+  const cell = point.parameters[name] ?? point[name];
+  return isEstimate(cell) ? cell : typeof cell === "number" ? { value: cell, error: null } : null;
+}
+
+/** The points that differ only in x, in its order, each group with the parameters that tell it apart. */
+export function seriesAlong(points: Point[], x: string) {
+  const others = parameterNames(points).filter((name) => name !== x);
+  const sorted = [...points].sort(
+    (a, b) => (cellOf(a, x)?.value ?? 0) - (cellOf(b, x)?.value ?? 0),
+  );
+  const apart = (point: Point) =>
+    describe(Object.fromEntries(others.map((name) => [name, point.parameters[name] ?? 0])));
+  const order = [...new Set(points.map(apart))];
+  return groupBy(sorted, apart).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
+}
+
+const DENSE = 16;
+
+/** With `joined`, a dense series is a line with a band. */
+export function pointsChart(
+  points: Point[],
+  x: string,
+  y: string,
+  { joined = false, log = false },
+): Chart {
+  const series = seriesAlong(points, x).map(
+    ([name, members], colour): Series => ({
+      name: name || heading(y),
+      kind: joined && members.length > DENSE ? "line" : "points",
+      colour,
+      x: members.map((point) => cellOf(point, x)?.value ?? null),
+      ...estimates(members.map((point) => cellOf(point, y))),
+    }),
+  );
+  const isPositive = (values: (number | null)[]) =>
+    values.every((value) => value === null || value > 0);
+  return {
+    x: { label: symbol(x), log: log && series.every((one) => isPositive(one.x)) },
+    y: { label: heading(y), log: log && series.every((one) => isPositive(one.y)) },
+    series,
+  };
+}

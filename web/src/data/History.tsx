@@ -1,0 +1,158 @@
+/** An ensemble's history, with its thermalisation cut to drag. */
+import { useMemo, useState } from "preact/hooks";
+import type { Chart, Series } from "../charts/chart";
+import { Figure } from "../charts/Figure";
+import { Cursor } from "../charts/handles";
+import { path, send, withQuery } from "../lib/api";
+import { formatCount } from "../lib/format";
+import { useMayChange } from "../lib/identity";
+import { describe, symbol } from "../lib/labels";
+import { useAction, useGet } from "../lib/load";
+import { clamp } from "../lib/numbers";
+import { numberIn, setQuery, useRoute } from "../lib/route";
+import type { Ensemble, Range } from "../lib/types";
+import { NumberInput, Select } from "../ui/controls";
+import { Problem } from "../ui/states";
+
+const BUCKETS_IN_ALL = 2400;
+const STREAMS_IN_LEGEND = 8;
+
+interface Outline {
+  from: number;
+  to: number;
+  rows_per_bucket: number;
+  chains: { stream: string; length: number; mean: number[]; min: number[]; max: number[] }[];
+}
+
+function historyChart(
+  { from, to, rows_per_bucket: width, chains }: Outline,
+  observable: string,
+): Chart {
+  const series = chains.map(({ stream, length, mean, min, max }, colour): Series => {
+    const middle = (first: number) => (first + Math.min(first + width, length, to) - 1) / 2;
+    return {
+      name: `stream ${stream}`,
+      kind: "line",
+      colour,
+      thin: true,
+      unlisted: chains.length > STREAMS_IN_LEGEND,
+      x: mean.map((_, i) => middle(from + i * width)),
+      y: mean,
+      ...(width > 1 && { low: min, high: max }),
+    };
+  });
+  return {
+    x: { label: "row", range: [from, to], whole: true },
+    y: { label: symbol(observable) },
+    series,
+    zoomable: true,
+  };
+}
+
+function zoom(range?: Range) {
+  const from = range && Math.max(0, Math.floor(range[0]));
+  setQuery({ from, to: range && Math.max(Math.ceil(range[1]), (from ?? 0) + 2) });
+}
+
+interface Props {
+  ensemble: Ensemble;
+  observable: string;
+  suggested?: number;
+}
+
+export function History({ ensemble, observable, suggested }: Props) {
+  const { query } = useRoute();
+  const chosen = ensemble.chains.find(({ stream }) => stream === query.stream);
+  const chains = chosen ? [chosen] : ensemble.chains;
+  const view = { stream: chosen?.stream, from: numberIn(query.from), to: numberIn(query.to) };
+  const buckets = Math.min(1000, Math.ceil(BUCKETS_IN_ALL / chains.length));
+  const outline = useGet<Outline>(
+    withQuery(path`ensembles/${ensemble.id}/outline`, {
+      observable,
+      buckets,
+      from: view.from,
+      to: view.to,
+    }),
+  );
+  const chart = useMemo(() => {
+    const shown = outline.latest?.chains.filter(
+      ({ stream }) => !chosen || stream === chosen.stream,
+    );
+    return (
+      outline.latest && shown && historyChart({ ...outline.latest, chains: shown }, observable)
+    );
+  }, [outline.latest, chosen?.stream]);
+
+  const mayChange = useMayChange();
+  const saving = useAction();
+  const [draft, setDraft] = useState<number>();
+  const stored = chains.map(({ discard }) => discard);
+  const cut = draft ?? Math.max(...stored);
+  const longest = Math.max(...chains.map(({ rows, discard }) => rows + discard));
+  const propose = (rows: number) => setDraft(clamp(Math.round(rows), [0, longest]));
+  const isPending = draft !== undefined && stored.some((discard) => discard !== draft);
+  const save = () =>
+    send("PATCH", path`ensembles/${ensemble.id}`, { discard: cut, stream: view.stream });
+  const width = outline.latest?.rows_per_bucket ?? 1;
+  return (
+    <Figure
+      name="history"
+      title="History"
+      caption={describe(ensemble.parameters)}
+      chart={chart}
+      message={outline.error}
+      onZoom={zoom}
+      overlay={(viewport) => (
+        <Cursor viewport={viewport} x={cut} cut onMove={mayChange ? propose : undefined} />
+      )}
+    >
+      <div class="row cut-controls">
+        {ensemble.streams > 1 && (
+          <Select
+            label="Stream"
+            value={view.stream ?? ""}
+            options={[["", "all"], ...ensemble.chains.map(({ stream }) => stream)]}
+            onChange={(stream) => {
+              setDraft(undefined);
+              setQuery({ stream: stream || undefined });
+            }}
+          />
+        )}
+        {mayChange && (
+          <>
+            <span class="labelled">
+              Cut <NumberInput label="Rows to cut" value={cut} onChange={propose} />
+            </span>
+            <button
+              type="button"
+              class="primary"
+              disabled={!isPending || saving.busy}
+              onClick={() => saving.run(save)}
+            >
+              Apply the cut
+            </button>
+            {suggested !== undefined && suggested > cut && (
+              <button type="button" onClick={() => propose(suggested)}>
+                Suggested: {formatCount(suggested)}
+              </button>
+            )}
+          </>
+        )}
+        {view.to !== undefined && (
+          <button type="button" class="quiet" onClick={() => zoom()}>
+            Show all rows
+          </button>
+        )}
+      </div>
+      <Problem error={saving.error} />
+      <p class="note">
+        {mayChange && "Drag the line to cut thermalisation; the rows stay stored. "}
+        {new Set(stored).size > 1 &&
+          draft === undefined &&
+          "The streams’ cuts differ, and the latest is shown. "}
+        Drag across the plot to zoom.
+        {width > 1 && ` Lines are means of ${formatCount(width)} rows, and bands their range.`}
+      </p>
+    </Figure>
+  );
+}

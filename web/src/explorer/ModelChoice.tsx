@@ -1,0 +1,123 @@
+/** The model, part and observable that the URL names, for the views that show one. */
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { cached, getAll, path } from "../lib/api";
+import { describe, symbol } from "../lib/labels";
+import { useList, useLoad } from "../lib/load";
+import { go, link, numberIn, setQuery, useRoute } from "../lib/route";
+import type { DatasetEntry, Model, ModelEntry } from "../lib/types";
+import { Badge, Select } from "../ui/controls";
+import { Empty, Pending } from "../ui/states";
+import { type Layout, layoutOf } from "./layout";
+
+export interface Choice {
+  layout: Layout;
+  observable: string;
+  /** The names of all density models, newest first. */
+  names: string[];
+}
+
+const SORTING_DELAY_MS = 1000;
+
+const newestNames = (entries: ModelEntry[]) => [
+  ...new Set(entries.map(({ name }) => name).reverse()),
+];
+
+/** A classifier is listed among the models, and has no support. */
+async function densityModel(reference: string, entries: ModelEntry[], signal: AbortSignal) {
+  const latest = entries.findLast(({ name }) => name === reference);
+  const pinned = latest ? `${reference}@${latest.version}` : reference;
+  const model = await cached<Model>(path`models/${pinned}`, signal);
+  return model.support ? model : undefined;
+}
+
+async function openModel(wanted: string, signal: AbortSignal) {
+  const entries = await getAll<ModelEntry>("models", signal);
+  for (const reference of wanted ? [wanted] : newestNames(entries)) {
+    const model = await densityModel(reference, entries, signal);
+    if (model) return { entries, model };
+  }
+  if (wanted) throw new Error(`${wanted} is a classifier, and this view needs a density model.`);
+  return { entries };
+}
+
+async function densityNames(entries: ModelEntry[], signal: AbortSignal) {
+  const names = [];
+  for (const name of newestNames(entries))
+    if (await densityModel(name, entries, signal)) names.push(name);
+  return names;
+}
+
+export async function newestModel(signal: AbortSignal) {
+  return (await openModel("", signal)).model;
+}
+
+function NoModel() {
+  const datasets = useList<DatasetEntry>("datasets");
+  const dataset = datasets.value?.at(-1)?.name;
+  if (!datasets.value) return <Pending of={[datasets]} />;
+  return dataset ? (
+    <Empty title="No model yet">
+      <p>A model learns a dataset’s distributions, and answers between the simulated points.</p>
+      <a class="button primary" href={link("jobs", "new", { kind: "train" })}>
+        Train a model on {dataset}
+      </a>
+    </Empty>
+  ) : (
+    <Empty title="Start with your data">
+      <p>Import Monte Carlo histories and train a model on them. The transition then shows here.</p>
+      <a class="button primary" href={link("import")}>
+        Import data
+      </a>
+    </Empty>
+  );
+}
+
+export function WithModel({ children }: { children: (choice: Choice) => ComponentChildren }) {
+  const { item, query } = useRoute();
+  const opened = useLoad(item, (signal) => openModel(item, signal));
+  const { model, entries = [] } = opened.value ?? {};
+  const sorted = useLoad(model ? item : null, (signal) => densityNames(entries, signal), {
+    delay: SORTING_DELAY_MS,
+  });
+  const layout = useMemo(() => model && layoutOf(model, numberIn(query.part)), [model, query.part]);
+  if (!opened.value) return <Pending of={[opened]} />;
+  if (!layout) return <NoModel />;
+  const { observables } = layout.model;
+  const observable = [query.observable, "pbp"].find((name) => name && observables.includes(name));
+  return children({
+    layout,
+    observable: observable ?? observables.at(-1) ?? "",
+    names: sorted.latest ?? newestNames(entries),
+  });
+}
+
+export function ModelChoice({ layout: { model, part }, observable, names }: Choice) {
+  const { view, item } = useRoute();
+  const shown = item || model.name;
+  return (
+    <>
+      {model.stale && <Badge tone="warning">The data has changed since training</Badge>}
+      <Select
+        label="Model"
+        value={shown}
+        options={names.includes(shown) ? names : [shown, ...names]}
+        onChange={(name) => go(link(view, name))}
+      />
+      {model.support.length > 1 && (
+        <Select
+          label="Fit"
+          value={String(model.support.indexOf(part))}
+          options={model.support.map(({ fixed }, i) => [String(i), describe(fixed)])}
+          onChange={(index) => go(link(view, shown, { part: index, observable }))}
+        />
+      )}
+      <Select
+        label="Observable"
+        value={observable}
+        options={model.observables.map((name) => [name, symbol(name)])}
+        onChange={(name) => setQuery({ observable: name })}
+      />
+    </>
+  );
+}

@@ -1,0 +1,5 @@
+declare module "plotly.js-cartesian-dist-min" {
+  import * as Plotly from "plotly.js";
+  export default Plotly;
+}
+declare module "*.css";

@@ -1,0 +1,169 @@
+/** The critical mass by each method, as the phase diagram and a job's page show it. */
+import { useMemo } from "preact/hooks";
+import { type Chart, estimates, type Rule, type Series } from "../charts/chart";
+import { Figure } from "../charts/Figure";
+import { formatEstimate, formatNumber, formatPercent } from "../lib/format";
+import { describe, Label, sub, symbol } from "../lib/labels";
+import { extent, nearest, padded, without } from "../lib/numbers";
+import { numberIn, setQuery, useRoute } from "../lib/route";
+import { Select } from "../ui/controls";
+import type { ClassifierResult, CriticalPoint, KurtosisResult, Reading } from "./results";
+
+export const criticalName = (mass: string) => sub(symbol(mass), "c");
+
+/** The value, or else the bounds that the data gives. */
+export function verdictOf({ am_c, bounds: { lower, upper } }: CriticalPoint) {
+  if (am_c) return formatEstimate(am_c);
+  if (lower !== null && upper !== null) return `${formatNumber(lower)} to ${formatNumber(upper)}`;
+  if (lower !== null) return `> ${formatNumber(lower)}`;
+  return upper === null ? "not determined" : `< ${formatNumber(upper)}`;
+}
+
+function criticalRule({ am_c, mass }: CriticalPoint): Rule[] {
+  return am_c ? [{ axis: "x", at: am_c.value, error: am_c.error, label: criticalName(mass) }] : [];
+}
+
+function Verdict({ of }: { of: CriticalPoint }) {
+  const verdict = verdictOf(of);
+  const relation = of.am_c ? " =" : /^[<>]/.test(verdict) ? "" : ":";
+  return <Label text={`${criticalName(of.mass)}${relation} ${verdict}`} />;
+}
+
+function kurtosisChart(result: KurtosisResult): Chart {
+  const { mass, sizes } = result;
+  const simulated = result.points.filter((point) => point.simulated);
+  const sizeName = Object.keys(without(simulated[0]?.parameters ?? {}, mass))[0] ?? "L";
+  const series = sizes.flatMap((size, colour): Series[] => {
+    const name = describe({ [sizeName]: size });
+    const own = simulated.filter(({ parameters }) => parameters[sizeName] === size);
+    const points = [true, false].map((fitted): Series => {
+      const chosen = own.filter((point) => (point.fitted || !result.fit) === fitted);
+      const x = chosen.map(({ parameters }) => parameters[mass] ?? null);
+      const values = estimates(chosen.map(({ kurtosis }) => kurtosis));
+      return { name, kind: "points", colour, hollow: !fitted, x, ...values };
+    });
+    const curve = result.curves?.find((one) => one.size === size);
+    const fit = { name: `${name}, fit`, kind: "line", colour, unlisted: true } as const;
+    return curve ? [{ ...fit, x: curve.mass, y: curve.kurtosis }, ...points] : points;
+  });
+  const critical = result.exponents.kurtosis;
+  const heights = extent([critical, ...simulated.map(({ kurtosis }) => kurtosis?.value)]);
+  return {
+    x: { label: symbol(mass) },
+    y: { label: sub("B", "4"), range: heights && padded(heights, 0.15) },
+    series,
+    rules: [{ axis: "y", at: critical, label: `critical, ${critical}` }, ...criticalRule(result)],
+  };
+}
+
+export function KurtosisFigure({ result }: { result: KurtosisResult }) {
+  const chart = useMemo(() => kurtosisChart(result), [result]);
+  const { fit } = result;
+  return (
+    <Figure
+      name="kurtosis-scaling"
+      title="Kurtosis on the transition line"
+      chart={chart}
+      readout={<Verdict of={result} />}
+    >
+      <p class="note">
+        {fit
+          ? `The best fit has χ² = ${formatNumber(fit.chi_square, 3)} for ${formatNumber(fit.degrees_of_freedom, 3)} degrees of freedom, p = ${formatNumber(fit.p_value, 2)}. Hollow points are outside it.`
+          : "No scaling form could be fitted."}
+      </p>
+    </Figure>
+  );
+}
+
+function probabilityChart(result: ClassifierResult): Chart {
+  const points = (simulated: boolean): Series => {
+    const chosen = result.masses.filter((reading) => reading.simulated === simulated);
+    return {
+      name: simulated ? "simulated mass" : "between them",
+      kind: "points",
+      colour: 0,
+      size: 9,
+      hollow: !simulated,
+      x: chosen.map(({ mass }) => mass),
+      y: chosen.map(({ probability }) => probability),
+      ids: chosen.map(({ mass }) => mass),
+    };
+  };
+  return {
+    x: { label: symbol(result.mass) },
+    y: { label: "probability of first order", range: [-0.06, 1.06] },
+    series: [points(true), points(false)],
+    rules: [{ axis: "y", at: 0.5 }, ...criticalRule(result)],
+  };
+}
+
+function ChannelFigure({
+  result,
+  reading,
+  index,
+}: {
+  result: ClassifierResult;
+  reading: Reading;
+  index: number;
+}) {
+  const channel = reading.image[index] as Reading["image"][number];
+  const chart = useMemo(
+    (): Chart => ({
+      x: { label: symbol(result.observable) },
+      y: { label: symbol("beta") },
+      series: [],
+      image: { x: channel.observable, y: channel.coupling, z: channel.density },
+    }),
+    [channel],
+  );
+  return (
+    <Figure
+      name={`image-${channel.size}`}
+      title={`Image at L = ${channel.size}`}
+      caption={describe({ [result.mass]: reading.mass })}
+      chart={chart}
+      hideLegend
+    />
+  );
+}
+
+export function ClassifierFigure({ result }: { result: ClassifierResult }) {
+  const chart = useMemo(() => probabilityChart(result), [result]);
+  return (
+    <Figure
+      name="classifier"
+      title="The classifier’s verdict"
+      chart={chart}
+      readout={<Verdict of={result} />}
+      onPick={(mass) => setQuery({ image: mass })}
+    />
+  );
+}
+
+export function ClassifierImages({ result }: { result: ClassifierResult }) {
+  const wanted = numberIn(useRoute().query.image) ?? 0;
+  const readings = result.masses.filter(({ image }) => image.length);
+  const reading = nearest(readings, ({ mass }) => Math.abs(mass - wanted));
+  if (!reading) return null;
+  return (
+    <section class="stack">
+      <header class="section-head">
+        <h2>What the classifier sees</h2>
+        <Select
+          label={symbol(result.mass)}
+          value={String(reading.mass)}
+          options={readings.map(({ mass, probability }) => [
+            String(mass),
+            `${formatNumber(mass, 4)} · ${formatPercent(probability)} first order`,
+          ])}
+          onChange={(mass) => setQuery({ image: mass })}
+        />
+      </header>
+      <div class="gallery small">
+        {reading.image.map(({ size }, index) => (
+          <ChannelFigure key={size} {...{ result, reading, index }} />
+        ))}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,48 @@
+/** The results of the transition jobs. See docs/transitions.md and docs/classifier.md. */
+import type { Estimate, Parameters } from "../lib/types";
+
+export interface CriticalPoint {
+  mass: string;
+  sizes: number[];
+  am_c: Estimate;
+  beta_c: Estimate;
+  bounds: { lower: number | null; upper: number | null };
+  first_order: "below" | "above";
+}
+
+export interface KurtosisResult extends CriticalPoint {
+  exponents: { kurtosis: number };
+  fit: { chi_square: number; degrees_of_freedom: number; p_value: number } | null;
+  curves: { size: number; mass: number[]; kurtosis: (number | null)[] }[] | null;
+  points: { parameters: Parameters; kurtosis: Estimate; simulated: boolean; fitted: boolean }[];
+  reweight: CriticalPoint | null;
+}
+
+export interface Reading {
+  mass: number;
+  simulated: boolean;
+  probability: number | null;
+  image: { size: number; coupling: number[]; observable: number[]; density: number[][] }[];
+}
+
+export interface ClassifierResult extends CriticalPoint {
+  observable: string;
+  masses: Reading[];
+}
+
+export interface Suggestion {
+  parameters: Parameters;
+  length: number;
+  cost: number;
+  gain: number | null;
+  error_after: number | null;
+}
+
+export interface SuggestResult {
+  points: Suggestion[];
+}
+
+export interface TransitionResult {
+  points: { parameters: Parameters; beta_pc: Estimate }[];
+  infinite_volume: { parameters: Parameters; beta_pc: Estimate }[] | null;
+}

@@ -1,0 +1,55 @@
+/** Loading, empty and failed states, and warnings. */
+import type { ComponentChildren } from "preact";
+import { plural } from "../lib/format";
+import type { Loaded } from "../lib/load";
+
+export const Spinner = () => <span class="spinner" role="status" aria-label="Loading" />;
+
+export function Problem({ error }: { error?: string | null }) {
+  return error ? (
+    <p class="notice problem" role="alert">
+      {error}
+    </p>
+  ) : null;
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+/** What to show while there is no value. */
+export function Pending({ of }: { of: Loaded<unknown>[] }) {
+  const error = of.find((loaded) => loaded.error)?.error;
+  return error ? (
+    <Empty title="This could not be loaded">
+      <Problem error={error} />
+    </Empty>
+  ) : (
+    <div class="empty">
+      <Spinner />
+    </div>
+  );
+}
+
+const WARNINGS_SHOWN = 3;
+
+export function Warnings({ list = [] }: { list?: string[] }) {
+  const items = [...new Set(list)].map((warning) => <li key={warning}>{warning}</li>);
+  if (!items.length) return null;
+  return (
+    <div class="notice warning">
+      <ul aria-label="Warnings">{items.slice(0, WARNINGS_SHOWN)}</ul>
+      {items.length > WARNINGS_SHOWN && (
+        <details>
+          <summary>{plural(items.length - WARNINGS_SHOWN, "more warning")}</summary>
+          <ul>{items.slice(WARNINGS_SHOWN)}</ul>
+        </details>
+      )}
+    </div>
+  );
+}
