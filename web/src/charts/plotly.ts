@@ -9,7 +9,7 @@ import { colourOf, PALETTES, shapeOf } from "./palette";
 
 export const plotly = import("plotly.js-cartesian-dist-min").then((module) => module.default);
 
-export const MARGIN = { l: 56, r: 12, t: 8, b: 42, pad: 0 };
+export const MARGIN = { l: 60, r: 12, t: 8, b: 42, pad: 0 };
 
 export const CONFIG = {
   displayModeBar: false,
@@ -95,7 +95,7 @@ function tracesOf(series: Series, theme: Theme, listed: boolean): Data[] {
 function axisOf(axis: Axis, theme: Theme, zoomable = false): Partial<LayoutAxis> {
   const palette = PALETTES[theme];
   return {
-    title: { text: markup(axis.label), font: { color: palette.ink, size: 13 } },
+    title: { text: markup(axis.label), font: { color: palette.ink, size: 13 }, standoff: 8 },
     type: axis.log ? "log" : "linear",
     ...(axis.range && { range: axis.log ? axis.range.map(Math.log10) : [...axis.range] }),
     ...(axis.whole && { tickformat: ",~f" }),

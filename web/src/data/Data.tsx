@@ -143,7 +143,8 @@ function EnsembleTable({ rows, selected, observable }: ViewProps) {
     { title: "overlap with next", cell: overlap },
   ];
   return (
-    <section class="card">
+    <section class="card scrolls">
+      {" "}
       <h2>All ensembles</h2>
       <Table label="Ensembles" {...{ columns, rows, selected }} keyOf={({ id }) => id} />
     </section>

@@ -43,7 +43,7 @@ export function mapChart(dataset: Dataset, rows: Row[], selected: Ensemble): Cha
   const sizeOf = ({ parameters }: Ensemble) => (size ? (parameters[size] ?? 0) : 0);
   const sizes = distinct(rows.map(sizeOf));
   const diameter = (row: Ensemble) =>
-    6 + Math.min(5, 16 / sizes.length) * sizes.indexOf(sizeOf(row));
+    5 + Math.min(4, 14 / sizes.length) * sizes.indexOf(sizeOf(row));
   const groups = groupBy(rows, sizeOf).sort(([a], [b]) => a - b);
   const points = groups.map(
     ([value, members], colour): Series => ({

@@ -79,8 +79,12 @@ function couplingFor({ coupling, offset }: Wish, scan?: Scan) {
 function reachOf(scan?: Scan): Range | undefined {
   const ends = scan?.points.flatMap(({ mean, variance, skewness, kurtosis }) => {
     if (!mean || !variance) return [];
+    // Two peaks, and the steep side of a skewed one, end within fewer standard deviations.
     const widths = (side: number) =>
-      clamp(1.25 * (kurtosis?.value ?? 3) + side * (skewness?.value ?? 0), [2, 4.2]);
+      clamp(
+        1.2 * Math.min(kurtosis?.value ?? 3, 3) + 2 * Math.min(side * (skewness?.value ?? 0), 0),
+        [1.9, 4],
+      );
     return [-1, 1].map((side) => mean.value + side * widths(side) * Math.sqrt(variance.value));
   });
   const range = extent(ends ?? []);

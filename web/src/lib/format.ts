@@ -24,8 +24,10 @@ export function formatEstimate(estimate: Estimate | undefined): string {
   if (!error) return formatNumber(value, 5);
   const magnitude = exponentOf(Math.max(Math.abs(value), error));
   const scale = needsPower(magnitude) ? magnitude : 0;
-  const digits = Number(error.toExponential(1)[0]) < 3 ? 2 : 1;
-  const [mantissa = "", exponent] = error.toExponential(digits - 1).split("e");
+  const digitsOf = (x: number) => (Number(x.toExponential(1)[0]) < 3 ? 2 : 1);
+  const rounded = Number(error.toPrecision(digitsOf(error)));
+  const digits = digitsOf(rounded);
+  const [mantissa = "", exponent] = rounded.toExponential(digits - 1).split("e");
   const decimals = digits - 1 - (Number(exponent) - scale);
   if (decimals > 15) return formatNumber(value, 15);
   const units = Math.round(value / 10 ** (scale - decimals));

@@ -41,8 +41,13 @@ export const symbol = (name: string) => SYMBOLS.get(name) ?? name;
 export const heading = (name: string) =>
   SYMBOLS.get(name) ?? name.replaceAll("_", " ").replace(/^beta /, "β ");
 
+const USUAL_ORDER = ["beta", "am", "ns", "nt", "nf"];
+const rank = (name: string) => USUAL_ORDER.indexOf(name) + 1 || USUAL_ORDER.length + 1;
+export const inUsualOrder = (a: string, b: string) => rank(a) - rank(b);
+
 export const describe = (parameters: Parameters) =>
   Object.entries(parameters)
+    .sort(([a], [b]) => inUsualOrder(a, b))
     .map(([name, value]) => `${symbol(name)}\u00a0=\u00a0${formatNumber(value, 8)}`)
     .join(", ");
 

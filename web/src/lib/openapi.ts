@@ -1,7 +1,7 @@
 /** The API's own description, from which forms and the reference are made. */
 import { apiUrl, cached } from "./api";
 import { useLoad } from "./load";
-import type { Json } from "./types";
+import type { Json, JsonObject } from "./types";
 
 export interface Schema {
   type?: string;
@@ -50,12 +50,18 @@ export const shapesOf = (schema: Schema) => leavesOf(schema).filter(({ propertie
 
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
+/** On one line if that is short, or else a line for each field. */
+function spaced(body: JsonObject) {
+  const fields = Object.entries(body).map((pair) => pair.map((part) => JSON.stringify(part)).join(": "));
+  return `{${fields.join(fields.join().length < 60 ? ", " : ",\n       ")}}`;
+}
+
 /** The command for a request. The token stays in the environment. */
-export function curl(method: string, target: string, body?: Json) {
+export function curl(method: string, target: string, body?: JsonObject) {
   const isImplied = method === (body === undefined ? "GET" : "POST");
   return [
     `curl ${isImplied ? "" : `-X ${method} `}-H "Authorization: Bearer $LATFLOW_TOKEN"`,
     quoted(apiUrl(target)),
-    ...(body === undefined ? [] : [`-d ${quoted(JSON.stringify(body))}`]),
+    ...(body === undefined ? [] : [`-d ${quoted(spaced(body))}`]),
   ].join(" \\\n  ");
 }

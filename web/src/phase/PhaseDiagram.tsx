@@ -89,7 +89,8 @@ function Outcome<Result>({
   const submission = useAction();
   if (job?.result)
     return (
-      <div class="stack">
+      <div class="card outcome">
+        {" "}
         {children(job.result)}
         <Warnings list={job.result.warnings} />
         <a class="note" href={link("jobs", job.id)}>

@@ -1,6 +1,6 @@
 /** Any of the API's values as text, and any list of records as a table. */
 import { formatCount, formatEstimate, formatNumber, MISSING } from "../lib/format";
-import { heading, symbol } from "../lib/labels";
+import { heading, inUsualOrder, symbol } from "../lib/labels";
 import { distinct } from "../lib/numbers";
 import { isEstimate, isObject, type Json, type JsonObject, type Parameters } from "../lib/types";
 import { type Column, Table } from "./Table";
@@ -22,14 +22,11 @@ export function formatValue(value: Json | undefined): string {
 export const isSimple = (value: Json | undefined) =>
   value !== undefined && (value === null || typeof value !== "object" || isEstimate(value));
 
-const USUAL_ORDER = ["beta", "am", "ns", "nt", "nf"];
-const rank = (name: string) => (USUAL_ORDER.indexOf(name) + 1 || Infinity) as number;
-
 /** The parameters that vary, or with `all` every one. */
 export function parameterNames(rows: { parameters?: Parameters }[], all = false) {
   return Object.keys(rows[0]?.parameters ?? {})
     .filter((name) => all || distinct(rows.map((row) => row.parameters?.[name])).length > 1)
-    .sort((a, b) => rank(a) - rank(b) || 0);
+    .sort(inUsualOrder);
 }
 
 export function parameterColumns<Row extends { parameters?: Parameters }>(
@@ -39,7 +36,7 @@ export function parameterColumns<Row extends { parameters?: Parameters }>(
   return parameterNames(rows, all).map(
     (name): Column<Row> => ({
       title: symbol(name),
-      cell: ({ parameters }) => formatNumber(parameters?.[name], 8),
+      cell: ({ parameters }) => formatNumber(parameters?.[name], 7),
     }),
   );
 }
