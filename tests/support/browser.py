@@ -1,16 +1,19 @@
 """Headless Chromium on the dashboard of a real daemon, for tests and benchmarks."""
 
+import csv
 import json
 import os
 import shutil
 import time
 from pathlib import Path
 
+import numpy as np
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
 PATIENCE = 60  # seconds
 LAPTOP, PHONE = (1440, 820), (390, 800)
@@ -94,7 +97,9 @@ class Browser:
     def click(self, words):
         """The link, button or label that says this, once it is enabled."""
         says = f'normalize-space()="{words}" or @aria-label="{words}"'
-        path = f"//*[self::a or self::button or self::label or self::summary][{says}][not(@disabled)]"
+        path = (
+            f"//*[self::a or self::button or self::label or self::summary][{says}][not(@disabled)]"
+        )
 
         def try_click():
             found = self.driver.find_elements(By.XPATH, path)
@@ -108,7 +113,9 @@ class Browser:
     def drag(self, element, by, start=0):
         """From so many pixels to the right of the element's centre."""
         self.script("arguments[0].scrollIntoView({block: 'center'})", element)
-        moves = ActionChains(self.driver, duration=30).move_to_element_with_offset(element, start, 0)
+        moves = ActionChains(self.driver, duration=30).move_to_element_with_offset(
+            element, start, 0
+        )
         moves.click_and_hold()
         for _ in range(4):
             moves.move_by_offset(by // 4, 0)
@@ -134,3 +141,26 @@ class Browser:
         events = [json.loads(e["message"])["message"] for e in self.driver.get_log("performance")]
         sent = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
         return [each["request"]["url"] for each in sent]
+
+    def excuse(self, *causes):
+        """The console has a line for each refused request, and must have no others."""
+        complaints = self.complaints()
+        assert [line for line in complaints if not any(cause in line for cause in causes)] == []
+
+    def table(self, figure):
+        """A figure's CSV file, as lists of rows of numbers by series."""
+        series = {}
+        for name, *cells in list(csv.reader(self.export(figure, "CSV").splitlines()))[1:]:
+            series.setdefault(name, []).append([float(cell or "nan") for cell in cells])
+        return {name: np.array(rows) for name, rows in series.items()}
+
+    def choose(self, selector, value):
+        Select(self.find(selector)).select_by_value(value)
+
+    def drop(self, selector, path):
+        """A file or folder, as from the desktop."""
+        box = self.find(selector).rect
+        data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            where = {"x": box["x"] + 20, "y": box["y"] + 20}
+            self.command("Input.dispatchDragEvent", type=step, data=data, **where)

@@ -15,7 +15,6 @@ function csvCell(cell: Cell) {
   return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-export function downloadCsv(name: string, rows: Cell[][]) {
-  const lines = rows.map((row) => `${row.map(csvCell).join()}\n`);
-  download(`${name}.csv`, "text/csv", lines.join(""));
-}
+export const csv = (rows: Cell[][]) => rows.map((row) => `${row.map(csvCell).join()}\n`).join("");
+
+export const downloadCsv = (name: string, rows: Cell[][]) => download(`${name}.csv`, "text/csv", csv(rows));

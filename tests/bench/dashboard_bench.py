@@ -1,0 +1,100 @@
+"""The dashboard in Chromium, without a GPU: how soon the pictures follow a slider, and views open."""
+
+import sqlite3
+
+import numpy as np
+from support.browser import Browser
+from support.server import Server
+
+JOBS, ROWS = 10_000, 1_000_000
+
+# From each move of the slider until both pictures are drawn. The next move comes with the next
+# frame, as in a drag.
+DRAG = """
+const [name, shares, done] = arguments;
+const slider = document.querySelector(`[data-slider="${name}"] [type="range"]`);
+const drawn = (figure) => new Promise((resolve) => document
+  .querySelector(`[data-figure="${figure}"]`).addEventListener("drawn", resolve, { once: true }));
+const times = [];
+(async () => {
+  for (const share of shares) {
+    await new Promise(requestAnimationFrame);
+    const start = performance.now();
+    const pictures = Promise.all([drawn("histogram"), drawn("density")]);
+    slider.value = Number(slider.min) + share * (slider.max - slider.min);
+    slider.dispatchEvent(new Event("input", { bubbles: true }));
+    await pictures;
+    times.push(performance.now() - start);
+  }
+  done(times);
+})();
+"""
+
+# From the start of a fresh page load until so many elements are there.
+OPENED = """
+const [selector, count, done] = arguments;
+const look = () => document.querySelectorAll(selector).length >= count
+  ? done(performance.now()) : setTimeout(look, 5);
+look();
+"""
+
+
+def fill(server):
+    server.import_example()
+    server.run("train", dataset="nf4")
+    server.run("critical-mass", model="nf4")
+    theory = {"name": "scalar", "shape": [8, 8], "m2": 10}
+    job = server.run("anneal", theory=theory, to={"m2": 1})["id"]
+    rows = np.random.default_rng(1).normal(size=(ROWS, 2))
+    server.create("long", [({"beta": 5, "ns": 8, "nt": 4}, rows)])
+    server.stop()
+    with sqlite3.connect(server.database) as database:
+        columns = "kind, state, spec, result, progress, created, started, finished"
+        copy = f"INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs WHERE id = ?"
+        database.executemany(copy, [[job]] * JOBS)
+    database.close()
+    server.start()
+
+
+def time_drags(report, page):
+    drags = {"beta": np.linspace(0.3, 0.85, 40), "am": np.linspace(0.45, 0.9, 40)}
+    for name, shares in drags.items():
+        page.open("explorer/nf4?am=0.06&ns=6")
+        page.expect("(", '[data-figure="kurtosis"] output')
+        times = page.driver.execute_async_script(DRAG, name, list(shares))
+        report.add(
+            f"dashboard: ms to follow the {name} slider, median", np.median(times), at_most=50
+        )
+        report.add(f"dashboard: ms to follow the {name} slider, 90%", np.quantile(times, 0.9))
+
+
+def time_views(report, page):
+    plots = ".js-plotly-plot:has(.xtick)"
+    views = {
+        "explorer/nf4": (plots, 7),
+        "phase/nf4": (plots, 2),
+        "data/long": (plots, 4),
+        "jobs": ("tbody tr", 40),
+        "jobs/1": (plots, 1),
+        "jobs/new": ("form", 1),
+        "samplers": (plots, 1),
+        "api": (".route", 1),
+    }
+    for route, sign in views.items():
+        times = []
+        for _ in range(3):
+            page.driver.get("about:blank")
+            page.open(route)
+            times.append(page.driver.execute_async_script(OPENED, *sign))
+        report.add(f"dashboard: ms to load and draw {route}", np.median(times), at_most=1000)
+
+
+def dashboard(report, folder):
+    with Server(folder) as server, Browser(folder, logs=False) as page:
+        fill(server)
+        page.sign_in(server)
+        time_drags(report, page)
+        time_views(report, page)
+
+
+PARTS = [dashboard]

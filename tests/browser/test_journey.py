@@ -1,0 +1,122 @@
+"""From an empty server to a figure, and what can go wrong on the way."""
+
+import signal
+import sqlite3
+import xml.etree.ElementTree as ElementTree
+
+import numpy as np
+from support.browser import until
+from support.landau import Landau
+from support.server import tar
+
+MARKUP = '<img src=x onerror="window.hacked=1">'
+
+
+def write_folder(folder):
+    """One path is too long for a plain tar header."""
+    manifest = ["file,beta,am,ns,nt,nf"]
+    grid = Landau().grid(2, 600, (0.05, 0.08), (6, 8), (-2, -0.7, 0.7, 2))
+    (folder / ("long" * 30)).mkdir(parents=True)
+    for index, (at, rows) in enumerate(grid):
+        name = f"{'long' * 30}/é.dat" if index == 0 else f"{index}.dat"
+        np.savetxt(folder / name, rows, header="plaq pbp")
+        manifest.append(",".join(map(str, [name, *at.values()])))
+    (folder / "manifest.csv").write_text("\n".join(manifest) + "\n")
+    return grid
+
+
+def test_from_a_dropped_folder_to_an_exported_figure(first_visit, empty_server, tmp_path):
+    page, server = first_visit, empty_server
+    assert server.token not in page.driver.current_url and not page.driver.get_cookies()
+    grid = write_folder(tmp_path / "my runs")
+    page.click("Import data")
+    page.drop(".drop", tmp_path / "my runs")
+    page.expect("9,600", '[aria-label="Preview"]')
+    assert server.get("/v1/datasets")["items"] == []
+    page.type('[data-field="action"] input', "wilson")
+    page.click("Import")
+    page.drawn("history")
+    assert len(server.get("/v1/datasets/my-runs")["ensembles"]) == len(grid)
+
+    page.click("Train a model")
+    page.click("Start the job")
+    page.drawn("loss")
+    page.click("Explore the model")
+    page.drawn("density")
+    before = page.table("histogram")["my-runs"]
+    page.drag(page.find('[data-slider="beta"] [type="range"]'), 60)
+    until(lambda: "beta=" in page.route)
+    at = {"beta": page.find('[aria-label="Value of β"]').get_property("value"), "am": 0.05, "ns": 8}
+    exact = server.moments("my-runs", **at)["mean"]
+    page.expect("(", '[data-figure="mean"] output')
+    x, density, error = page.table("histogram")["my-runs"].T
+    assert abs(np.average(x, weights=density) - exact["value"]) < 0.003 and (error > 0).all()
+    assert np.average(before[:, 0], weights=before[:, 1]) > exact["value"] + 0.05
+
+    svg = ElementTree.fromstring(page.export("histogram", "SVG"))
+    assert "ψ̄ψ" in "".join(svg.itertext()) and at["beta"] in "".join(svg.itertext())
+    assert "data:image/png" in page.export("density", "SVG")
+
+
+def test_a_wrong_token_is_told_and_the_view_is_kept(page, server):
+    page.open("jobs/1")
+    page.click("Sign out")
+    page.type('[name="token"]', "wrong\n")
+    page.expect("That token is not valid")
+    page.type('[name="token"]', f"{server.token}\n")
+    page.expect("rows · landau")
+    page.excuse("401")
+
+
+def test_markup_in_an_upload_stays_text(page, tmp_path):
+    files = {"manifest.csv": "file,beta\na.dat,1\n", "a.dat": "x\n1\n2\n", MARKUP: "notes"}
+    (tmp_path / "marked.tar").write_bytes(tar(files))
+    page.open("import")
+    page.find('[name="files"]').send_keys(str(tmp_path / "marked.tar"))
+    page.expect(MARKUP, '[aria-label="Skipped files"]')
+    page.type('[data-field="dataset"] input', MARKUP)
+    page.expect(MARKUP, '[role="alert"]')
+    assert not page.all("main img")
+    page.excuse("422")
+
+
+def test_the_page_outlasts_a_restart_and_shows_stored_markup_as_text(first_visit, empty_server):
+    page, server, rng = first_visit, empty_server, np.random.default_rng(1)
+    streams = [rng.normal(size=(400, 1)) for _ in range(2)]
+    server.create("plain", [({"beta": beta}, streams) for beta in (1, 2)], columns="x")
+    job = server.submit("train", dataset="plain", epochs=100000, patience=0, replicas=1)
+    page.open(f"jobs/{job}")
+    page.drawn("loss")
+    server.stop(signal.SIGKILL)
+    page.expect("The server cannot be reached")
+    epochs = len(page.table("loss")["train loss"])
+
+    # The API refuses such names, so they are put where an older or another program might have.
+    with sqlite3.connect(server.database) as database:
+        database.execute("UPDATE streams SET label = '=' || ? WHERE label = '0'", [MARKUP])
+        database.execute(
+            "INSERT INTO jobs (kind, state, spec, error, created, finished)"
+            " SELECT ?1, 'failed', json_object('name', ?1), ?1, created, created FROM jobs",
+            [MARKUP],
+        )
+    database.close()
+    server.command[server.command.index("--listen") + 1] = f"127.0.0.1:{server.port}"
+    server.start()
+    until(lambda: not page.all(".offline"))
+    steps = until(lambda: len(s := page.table("loss")["train loss"][:, 0]) > epochs and list(s))
+    assert steps == list(range(1, len(steps) + 1))
+    page.click("Cancel")
+    page.expect("cancelled", '[aria-label="Status"]')
+    assert server.get(f"/v1/jobs/{job}")["state"] == "cancelled"
+
+    with sqlite3.connect(server.database) as database:
+        database.execute("UPDATE datasets SET name = ?", [MARKUP])
+    database.close()
+    for route in ("jobs", f"jobs/{job + 1}", "data"):
+        page.open(route)
+        page.expect(MARKUP, "main")
+        assert not page.all("main img")
+    page.drawn("history")
+    assert MARKUP in "".join(ElementTree.fromstring(page.export("history", "SVG")).itertext())
+    assert page.script("return window.hacked") is None
+    page.excuse("net::ERR_")
