@@ -1,8 +1,8 @@
 // Usage: node bundle.js OUTPUT.c DEPFILE
 // Bundles the dashboard into a C file, as api/dashboard.h declares it. Every build folder shares
-// web/node_modules, which is installed when the lockfile is newer.
+// web/node_modules, which is installed when it differs from the lockfile.
 import { execFileSync } from "node:child_process";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -16,9 +16,13 @@ const CONTENT_TYPES = {
 
 const [output, depfile] = process.argv.slice(2);
 const web = dirname(fileURLToPath(import.meta.url));
-const changed = (path) => statSync(join(web, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const packagesIn = (lock) =>
+  existsSync(join(web, lock)) ? JSON.parse(readFileSync(join(web, lock))).packages : {};
+const installed = packagesIn("node_modules/.package-lock.json");
+const isMissing = ([path, { dev, optional, version }]) =>
+  path && !dev && !optional && installed[path]?.version !== version;
 
-if (changed("node_modules/.package-lock.json") < changed("package-lock.json")) {
+if (Object.entries(packagesIn("package-lock.json")).some(isMissing)) {
   execFileSync("npm", ["ci", "--omit=dev"], { cwd: web, stdio: "inherit" });
 }
 

@@ -1,6 +1,12 @@
-"""The dashboard in Chromium, without a GPU: how soon the pictures follow a slider, and views open."""
+"""The dashboard in Chromium without a GPU: how soon pictures follow a slider, and views open.
 
+The CPU time is that of the daemon and the whole browser. It tells more where the machine is busy.
+"""
+
+import os
 import sqlite3
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from support.browser import Browser
@@ -56,16 +62,33 @@ def fill(server):
     server.start()
 
 
+def cpu_ms():
+    """Of this process's living descendants."""
+    stats = {}
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            stats[file.parent.name] = file.read_text().rpartition(")")[2].split()
+
+    def below(parent):
+        children = [(pid, stat) for pid, stat in stats.items() if stat[1] == parent]
+        return sum(sum(map(int, stat[11:15])) + below(pid) for pid, stat in children)
+
+    return 1000 * below(str(os.getpid())) / os.sysconf("SC_CLK_TCK")
+
+
 def time_drags(report, page):
     drags = {"beta": np.linspace(0.3, 0.85, 40), "am": np.linspace(0.45, 0.9, 40)}
     for name, shares in drags.items():
         page.open("explorer/nf4?am=0.06&ns=6")
         page.expect("(", '[data-figure="kurtosis"] output')
+        start = cpu_ms()
         times = page.driver.execute_async_script(DRAG, name, list(shares))
+        spent = cpu_ms() - start
         report.add(
             f"dashboard: ms to follow the {name} slider, median", np.median(times), at_most=50
         )
         report.add(f"dashboard: ms to follow the {name} slider, 90%", np.quantile(times, 0.9))
+        report.add(f"dashboard: CPU ms per move of the {name} slider", spent / len(shares))
 
 
 def time_views(report, page):
@@ -81,12 +104,15 @@ def time_views(report, page):
         "api": (".route", 1),
     }
     for route, sign in views.items():
-        times = []
+        times, spent = [], []
         for _ in range(3):
             page.driver.get("about:blank")
+            start = cpu_ms()
             page.open(route)
             times.append(page.driver.execute_async_script(OPENED, *sign))
+            spent.append(cpu_ms() - start)
         report.add(f"dashboard: ms to load and draw {route}", np.median(times), at_most=1000)
+        report.add(f"dashboard: CPU ms to load and draw {route}", np.median(spent))
 
 
 def dashboard(report, folder):

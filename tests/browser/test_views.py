@@ -84,9 +84,9 @@ def test_validation_shows_each_pull(page, server):
 
 def test_a_scaling_study_is_drawn_with_its_fit(page, server):
     theory = {"name": "scalar", "shape": [4, 4], "m2": 10}
-    anneal = {"kind": "anneal", "theory": theory, "to": {"m2": 1}, "method": "langevin"}
-    grid = {"L": [2, 4, 6], "epsilon": [2, 4, 8], "steps": [100, 200]}
-    job = server.run("scaling", job={**anneal, "walkers": 512}, grid=grid)
+    anneal = {"kind": "anneal", "theory": theory, "to": {"m2": 1}, "work": "biased"}
+    grid = {"L": [4, 6, 10], "epsilon": [0.5, 1, 2, 4], "steps": [100, 200]}
+    job = server.run("scaling", job={**anneal, "walkers": 2048}, grid=grid)
     page.open(f"samplers/{job['id']}")
     for axis, other in (("L", "ε\u00a0=\u00a04"), ("epsilon", "L\u00a0=\u00a04")):
         table = page.table(f"fit-{axis}")

@@ -103,8 +103,7 @@ function Guard({ children }: { children: ComponentChildren }) {
 function Workspace() {
   const { view, item } = useRoute();
   const me = useLoad("whoami", async (signal) => {
-    const api = await get<{ paths: object }>("openapi.json", signal); // TEMPORARY
-    identity.set("/v1/whoami" in api.paths ? await get<Identity>("whoami", signal) : undefined);
+    identity.set(await get<Identity>("whoami", signal));
     return true;
   });
   const current = VIEWS.get(view);

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { fieldsOf } from "../forms/shapes";
 import { toText } from "../forms/text";
 import { apiUrl } from "../lib/api";
+import { Prose } from "../lib/labels";
 import { groupBy } from "../lib/numbers";
 import {
   bodyOf,
@@ -55,7 +56,7 @@ function Entries({ label, entries }: { label: string; entries: Entry[] }) {
           text: true,
           cell: ({ schema, required }) => (required ? "required" : toText(schema.default)),
         },
-        { title: "meaning", text: true, cell: ({ schema }) => schema.description },
+        { title: "meaning", text: true, cell: ({ schema }) => <Prose text={schema.description} /> },
       ]}
     />
   );
@@ -107,7 +108,9 @@ function RouteDetails({ method, path, operation }: Route) {
       <button type="button" aria-expanded={isOpen} onClick={toggle}>
         <b class={method}>{method}</b>
         <code>{path}</code>
-        <span>{operation.summary}</span>
+        <span>
+          <Prose text={operation.summary} />
+        </span>
       </button>
       {isOpen && (
         <div class="stack">

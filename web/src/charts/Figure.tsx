@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { Label, plain } from "../lib/labels";
 import { useStore } from "../lib/store";
 import { theme } from "../lib/theme";
@@ -7,6 +8,7 @@ import { type Chart, legendOf } from "./chart";
 import { exportCsv, exportSvg } from "./export";
 import { Plot, type PlotProps } from "./Plot";
 import { colourOf, shapeOf } from "./palette";
+import { loadPlotly } from "./plotly";
 
 interface Props extends Omit<PlotProps, "chart"> {
   /** Of the exported files. */
@@ -43,6 +45,7 @@ function Legend({ chart }: { chart: Chart }) {
 
 export function Figure(props: Props) {
   const { name, title, caption, chart, readout, message, hideLegend, children, ...plot } = props;
+  useLayoutEffect(() => void loadPlotly(), []);
   const shown = message ? undefined : chart;
   const exports = {
     SVG: () => shown && exportSvg(name, shown, caption ? `${title}: ${caption}` : title),

@@ -1,11 +1,14 @@
 import type { PlotlyHTMLElement } from "plotly.js";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Label } from "../lib/labels";
 import { useStore } from "../lib/store";
 import { theme } from "../lib/theme";
 import type { Range } from "../lib/types";
 import type { Chart } from "./chart";
-import { CONFIG, figureOf, MARGIN, plotly } from "./plotly";
+import { paintImage } from "./image";
+import { CONFIG, figureOf, loadPlotly, MARGIN } from "./plotly";
+import { drawAtOnce, drawInTurn, forget } from "./turns";
 
 /** The ranges that the axes were drawn with. */
 export interface Viewport {
@@ -15,30 +18,12 @@ export interface Viewport {
 
 export interface PlotProps {
   chart: Chart;
-  /** Drawn at once. Other plots wait their turn, one to a frame, so that dragging stays smooth. */
+  /** Drawn at once, while other plots wait their turn. */
   urgent?: boolean;
   /** Laid over the plotting area, where it moves without a redraw. */
   overlay?: (viewport: Viewport) => ComponentChildren;
   onPick?: (id: number) => void;
   onZoom?: (range: Range | undefined) => void;
-}
-
-const waiting = new Map<HTMLElement, () => void>();
-let turnPlanned = false;
-
-function planTurn() {
-  if (turnPlanned || !waiting.size) return;
-  turnPlanned = true;
-  requestAnimationFrame(() =>
-    setTimeout(() => {
-      turnPlanned = false;
-      for (const [element, draw] of [...waiting].slice(0, 1)) {
-        waiting.delete(element);
-        draw();
-      }
-      planTurn();
-    }),
-  );
 }
 
 function listen(plot: PlotlyHTMLElement, props: { current: PlotProps }) {
@@ -53,6 +38,8 @@ function listen(plot: PlotlyHTMLElement, props: { current: PlotProps }) {
 
 export function Plot(given: PlotProps) {
   const host = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const drawn = useRef("");
   const props = useRef(given);
   props.current = given;
   const [size, setSize] = useState<{ width: number; height: number }>();
@@ -67,8 +54,8 @@ export function Plot(given: PlotProps) {
     observer.observe(element);
     return () => {
       observer.disconnect();
-      waiting.delete(element);
-      plotly.then((Plotly) => Plotly.purge(element));
+      forget(element);
+      loadPlotly().then((Plotly) => Plotly.purge(element));
     };
   }, []);
 
@@ -76,25 +63,39 @@ export function Plot(given: PlotProps) {
     const element = host.current as HTMLElement;
     if (!size?.width) return;
     const draw = async () => {
-      const Plotly = await plotly;
+      const Plotly = await loadPlotly();
       if (!element.isConnected) return;
-      const isNew = !element.firstChild;
-      const { data, layout } = figureOf(given.chart, colours);
-      const plot = await Plotly.react(element, data, { ...layout, ...size }, CONFIG);
-      if (!element.isConnected) return;
-      if (isNew) listen(plot, props);
-      if (props.current.overlay)
-        setViewport({ x: plot.layout.xaxis.range as Range, y: plot.layout.yaxis.range as Range });
+      const { image, ...rest } = given.chart;
+      if (image && canvas.current) paintImage(canvas.current, image, colours);
+      const description = JSON.stringify([rest, colours, size]);
+      if (description !== drawn.current) {
+        const isNew = !drawn.current;
+        drawn.current = description;
+        const { data, layout } = figureOf(given.chart, colours);
+        const plot = await Plotly.react(element, data, { ...layout, ...size }, CONFIG);
+        if (!element.isConnected) return;
+        if (isNew) listen(plot, props);
+        if (props.current.overlay)
+          setViewport({ x: plot.layout.xaxis.range as Range, y: plot.layout.yaxis.range as Range });
+      }
       element.dispatchEvent(new Event("drawn", { bubbles: true }));
     };
-    if (given.urgent) return void draw();
-    waiting.set(element, draw);
-    planTurn();
+    if (given.urgent) drawAtOnce(draw, !!drawn.current);
+    else drawInTurn(element, draw);
   }, [given.chart, colours, size]);
 
   const inset = `${MARGIN.t}px ${MARGIN.r}px ${MARGIN.b}px ${MARGIN.l}px`;
   return (
     <>
+      <div class="underlay" style={{ inset }}>
+        {given.chart.image && <canvas ref={canvas} />}
+        <span class="x-title">
+          <Label text={given.chart.x.label} />
+        </span>
+        <span class="y-title">
+          <Label text={given.chart.y.label} />
+        </span>
+      </div>
       <div ref={host} class={given.onPick ? "plot pickable" : "plot"} />
       {viewport && (
         <div class="overlay" style={{ inset }}>

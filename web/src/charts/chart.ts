@@ -1,5 +1,6 @@
 /** What a figure shows, apart from how it is drawn. The picture, its legend, and its SVG and CSV
  * files all come from one Chart. */
+import { extent, padded } from "../lib/numbers";
 import type { Estimate, Range } from "../lib/types";
 
 type Values = (number | null)[];
@@ -46,13 +47,19 @@ export interface Rule {
   label?: string;
 }
 
+/** z[row][column], with rows along y, at the rising and evenly spaced centres of the cells. */
+export interface Image {
+  x: number[];
+  y: number[];
+  z: number[][];
+}
+
 export interface Chart {
   x: Axis;
   y: Axis;
   series: Series[];
   rules?: Rule[];
-  /** z[row][column], with rows along y. */
-  image?: { x: number[]; y: number[]; z: number[][] };
+  image?: Image;
   /** Dragging selects a range; otherwise the axes are fixed, and the page scrolls under a finger. */
   zoomable?: boolean;
 }
@@ -66,4 +73,17 @@ export const estimates = (list: (Estimate | undefined)[]) => ({
 export function legendOf({ series }: Chart): Series[] {
   const listed = series.filter(({ unlisted, x }) => !unlisted && x.length);
   return listed.filter((one) => listed.find(({ name }) => name === one.name) === one);
+}
+
+export const highestOf = ({ z }: Image) => Math.max(...z.map((row) => Math.max(...row)));
+
+/** The image fills the axes. */
+export function imageChart(xLabel: string, yLabel: string, image: Image): Chart {
+  const rangeOf = (cells: number[]) => padded(extent(cells) ?? [0, 1], 0.5 / (cells.length - 1));
+  return {
+    x: { label: xLabel, range: rangeOf(image.x) },
+    y: { label: yLabel, range: rangeOf(image.y) },
+    series: [],
+    image,
+  };
 }

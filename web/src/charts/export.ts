@@ -1,19 +1,34 @@
 import { type Cell, download, downloadCsv } from "../lib/download";
 import { markup, plain } from "../lib/labels";
 import { theme } from "../lib/theme";
-import { type Chart, legendOf } from "./chart";
+import { type Chart, highestOf, legendOf } from "./chart";
 import { PALETTES } from "./palette";
-import { figureOf, plotly } from "./plotly";
+import { figureOf, loadPlotly } from "./plotly";
 
 /** The figure at the size of a slide, with its legend, and a caption that says what it shows. */
 export async function exportSvg(name: string, chart: Chart, caption: string) {
   const { data, layout } = figureOf(chart, theme.value);
-  const font = { ...layout.font, size: 16, color: PALETTES[theme.value].ink };
-  for (const axis of [layout.xaxis, layout.yaxis]) {
-    Object.assign(axis ?? {}, { linecolor: font.color, tickcolor: font.color, ticklen: 6 });
-    Object.assign(axis?.title ?? {}, { font: { ...font, size: 19 } });
+  const { ink, paper, density } = PALETTES[theme.value];
+  const font = { ...layout.font, size: 16, color: ink };
+  for (const name of ["x", "y"] as const) {
+    const title = { text: markup(chart[name].label), font: { ...font, size: 19 } };
+    Object.assign(layout[`${name}axis`] ?? {}, {
+      title,
+      linecolor: ink,
+      tickcolor: ink,
+      ticklen: 6,
+    });
+  }
+  if (chart.image) {
+    const colorscale = density.map((colour, i): [number, string] => [
+      i / (density.length - 1),
+      colour,
+    ]);
+    const style = { colorscale, zmin: 0, zmax: highestOf(chart.image), zsmooth: "best" } as const;
+    data.push({ type: "heatmap", ...chart.image, ...style });
   }
   Object.assign(layout, {
+    paper_bgcolor: paper,
     font,
     margin: { l: 88, r: 24, t: 84, b: 64 },
     title: { text: markup(caption), font, x: 0.11, y: 0.96, yanchor: "top" },
@@ -21,7 +36,7 @@ export async function exportSvg(name: string, chart: Chart, caption: string) {
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", font: { size: 14 } },
   });
   const size = { format: "svg", width: 800, height: 560 } as const;
-  const url = await (await plotly).toImage({ data, layout }, size);
+  const url = await (await loadPlotly()).toImage({ data, layout }, size);
   download(`${name}.svg`, "image/svg+xml", decodeURIComponent(url.slice(url.indexOf(",") + 1)));
 }
 

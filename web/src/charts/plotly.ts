@@ -1,15 +1,17 @@
-/** Charts in Plotly's terms. Margins are fixed and the legend is the page's own, because measuring
- * text is the slow part of a redraw. */
+/** Charts in Plotly's terms. Margins are fixed, and the legend and the axes' titles are the page's
+ * own, because measuring text is the slow part of a redraw. */
 import type { Annotations, Config, Data, Layout, LayoutAxis, Shape } from "plotly.js";
-import { formatEstimate } from "../lib/format";
+import { formatEstimate, formatNumber } from "../lib/format";
 import { markup } from "../lib/labels";
+import { distinct, extent } from "../lib/numbers";
 import type { Theme } from "../lib/theme";
-import { type Axis, type Chart, legendOf, type Rule, type Series } from "./chart";
+import { type Chart, legendOf, type Rule, type Series } from "./chart";
 import { colourOf, PALETTES, shapeOf } from "./palette";
 
-export const plotly = import("plotly.js-cartesian-dist-min").then((module) => module.default);
+/** Loaded at the first call, so that a view without figures does not wait for it. */
+export const loadPlotly = async () => (await import("plotly.js-cartesian-dist-min")).default;
 
-export const MARGIN = { l: 60, r: 12, t: 8, b: 42, pad: 0 };
+export const MARGIN = { l: 60, r: 12, t: 8, b: 40, pad: 0 };
 
 export const CONFIG = {
   displayModeBar: false,
@@ -92,14 +94,35 @@ function tracesOf(series: Series, theme: Theme, listed: boolean): Data[] {
   return [...(outline.x.length ? [band] : []), ...(kind === "band" ? [] : [line])];
 }
 
-function axisOf(axis: Axis, theme: Theme, zoomable = false): Partial<LayoutAxis> {
+/** At the values themselves if they are few, or else at 1, 2 and 5 in each decade, or at 1 alone. */
+function logTicks(values: (number | null)[]) {
+  const levels = distinct(values.map((value) => value ?? undefined));
+  const [low = 1, high = 1] = extent(levels)?.map(Math.log10) ?? [];
+  const decades = Array.from(
+    { length: Math.ceil(high - low) + 4 },
+    (_, i) => Math.floor(low) - 2 + i,
+  );
+  const digits = high - low > 3 ? [1] : high - low > 0.7 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
+  const isFew =
+    levels.length <= 6 && levels.every((level) => level === Number(level.toPrecision(4)));
+  const tickvals = isFew
+    ? levels
+    : decades.flatMap((decade) => digits.map((digit) => digit * 10 ** decade));
+  return { tickvals, ticktext: tickvals.map((tick) => formatNumber(tick, 4)) };
+}
+
+function axisOf(chart: Chart, name: "x" | "y", theme: Theme): Partial<LayoutAxis> {
   const palette = PALETTES[theme];
+  const axis = chart[name];
+  const points = chart.series.filter(({ kind }) => kind === "points");
   return {
-    title: { text: markup(axis.label), font: { color: palette.ink, size: 13 }, standoff: 8 },
+    ...(axis.log && logTicks(points.flatMap((series) => series[name]))),
+    tickangle: 0,
+    showgrid: !chart.image,
     type: axis.log ? "log" : "linear",
     ...(axis.range && { range: axis.log ? axis.range.map(Math.log10) : [...axis.range] }),
     ...(axis.whole && { tickformat: ",~f" }),
-    fixedrange: !zoomable,
+    fixedrange: !(chart.zoomable && name === "x"),
     exponentformat: "power",
     gridcolor: palette.grid,
     zeroline: false,
@@ -138,19 +161,13 @@ export function figureOf(chart: Chart, theme: Theme): { data: Data[]; layout: Pa
   const legend = legendOf(chart);
   const rules = chart.rules ?? [];
   const data = chart.series.flatMap((series) => tracesOf(series, theme, legend.includes(series)));
-  if (chart.image) {
-    const colorscale = palette.density.map((colour, i, all) => [i / (all.length - 1), colour]);
-    const style = { zmin: 0, zsmooth: "fast", showscale: false, hoverinfo: "skip" };
-    const zmax = Math.max(...chart.image.z.map((row) => Math.max(...row)));
-    data.unshift({ type: "heatmap", ...chart.image, ...style, zmax, colorscale } as Data);
-  }
   const layout: Partial<Layout> = {
     margin: MARGIN,
     font: { family: "Inter, Helvetica, Arial, sans-serif", size: 11, color: palette.muted },
-    paper_bgcolor: palette.paper,
-    plot_bgcolor: palette.paper,
-    xaxis: axisOf(chart.x, theme, chart.zoomable),
-    yaxis: axisOf(chart.y, theme),
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    xaxis: axisOf(chart, "x", theme),
+    yaxis: axisOf(chart, "y", theme),
     shapes: rules.flatMap((rule) => ruleShapes(rule, theme)),
     annotations: rules.filter((rule) => rule.label).map(ruleLabel),
     showlegend: false,

@@ -13,9 +13,21 @@ export function cellOf(point: Point, name: string): Estimate {
   return isEstimate(cell) ? cell : typeof cell === "number" ? { value: cell, error: null } : null;
 }
 
+export const levelsOf = (points: Point[], ...names: string[]) => [
+  ...new Set(points.map(({ parameters }) => `${names.map((name) => parameters[name])}`)),
+];
+
+/** The parameters that vary apart from x. One that follows x or an earlier one is no axis. */
+export function otherAxes(points: Point[], x: string) {
+  const axes = [x];
+  for (const name of parameterNames(points))
+    if (levelsOf(points, ...axes, name).length > levelsOf(points, ...axes).length) axes.push(name);
+  return x in (points[0]?.parameters ?? {}) ? axes.slice(1) : [];
+}
+
 /** The points that differ only in x, in its order, each group with the parameters that tell it apart. */
 export function seriesAlong(points: Point[], x: string) {
-  const others = parameterNames(points).filter((name) => name !== x);
+  const others = otherAxes(points, x);
   const sorted = [...points].sort(
     (a, b) => (cellOf(a, x)?.value ?? 0) - (cellOf(b, x)?.value ?? 0),
   );

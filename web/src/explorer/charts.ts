@@ -1,4 +1,4 @@
-import { type Chart, estimates, type Series } from "../charts/chart";
+import { type Chart, estimates, imageChart, type Series } from "../charts/chart";
 import { describe, sub, symbol } from "../lib/labels";
 import { centres, extent, padded } from "../lib/numbers";
 import type { Histogram, Parameters, Range, Section, Statistic } from "../lib/types";
@@ -34,17 +34,9 @@ export function histogramChart(
 
 export function densityChart({ wish, density }: Frame): Chart | undefined {
   if (!density) return undefined;
-  const [x, y] = density.edges;
-  return {
-    x: { label: symbol(wish.partner ?? ""), range: rangeOf(x) },
-    y: { label: symbol(wish.observable), range: rangeOf(y) },
-    series: [],
-    image: {
-      x: centres(x),
-      y: centres(y),
-      z: centres(y).map((_, row) => density.density.map((column) => column[row] ?? 0)),
-    },
-  };
+  const [x = [], y = []] = density.edges.map(centres);
+  const z = y.map((_, row) => density.density.map((column) => column[row] ?? 0));
+  return imageChart(symbol(wish.partner ?? ""), symbol(wish.observable), { x, y, z });
 }
 
 export function statisticLabel(statistic: Statistic, observable: string) {

@@ -88,7 +88,10 @@ function reachOf(scan?: Scan): Range | undefined {
     return [-1, 1].map((side) => mean.value + side * widths(side) * Math.sqrt(variance.value));
   });
   const range = extent(ends ?? []);
-  return range?.map((end) => roundTo(end, stepFor(range, 100))) as Range | undefined;
+  if (!range) return undefined;
+  // Rounded outwards, so that a small change of mass moves no axis either.
+  const step = 2 ** Math.floor(Math.log2((range[1] - range[0]) / 10));
+  return [Math.floor(range[0] / step) * step, Math.ceil(range[1] / step) * step];
 }
 
 export const rangeOf = (edges: number[]) => extent(edges) as Range;

@@ -1,6 +1,7 @@
 /** Inputs for any object that the API describes. A field left empty is not sent, so the server's
  * default applies. */
 import { useId, useState } from "preact/hooks";
+import { Prose } from "../lib/labels";
 import { leavesOf, type Schema, shapesOf } from "../lib/openapi";
 import { isObject, type Json, type JsonObject } from "../lib/types";
 import { type FieldEntry, fieldsOf, pruned } from "./shapes";
@@ -37,7 +38,7 @@ function TextInput({ schema, value, onChange, id, label, offers }: InputProps) {
     value: text,
     spellcheck: false,
     "aria-label": label,
-    placeholder: toText(schema.default) || hintFor(schema),
+    placeholder: toText(schema.default) || hintFor(schema) || (label && "value"),
     onInput: (event: Event) => {
       const now = (event.currentTarget as HTMLInputElement).value;
       setTyped(now);
@@ -151,7 +152,9 @@ function Field({
     return (
       <fieldset data-field={name}>
         <legend>{name}</legend>
-        <small>{schema.description}</small>
+        <small>
+          <Prose text={schema.description} />
+        </small>
         <Fields
           shapes={shapes}
           value={value ?? {}}
@@ -181,7 +184,9 @@ function Field({
       ) : (
         <TextInput {...input} offers={offers[name]} />
       )}
-      <small>{help ?? (choices && "Choose one to see its settings.")}</small>
+      <small>
+        <Prose text={help ?? (choices && "Choose one to see its settings.")} />
+      </small>
     </div>
   );
 }

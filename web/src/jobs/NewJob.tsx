@@ -49,7 +49,7 @@ function JobForm({ kind, shapes, stock }: { kind: Schema; shapes: Schema[]; stoc
           value={spec}
           offers={stock.offers}
           hidden={["kind"]}
-          prominent={["name"]}
+          prominent={["name", "steps", "walkers", "samples", "universality", "leave_out", "search"]}
           onChange={({ kind: _, ...fields }) => setQuery({ spec: JSON.stringify(fields) })}
         />
         <Problem error={submission.error} />

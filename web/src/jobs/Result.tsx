@@ -80,7 +80,7 @@ function factsOf(result: JsonObject, prefix?: string): Fact[] {
 }
 
 export function Result({ job, result }: { job: Job; result: JsonObject }) {
-  const facts = factsOf(result);
+  const facts = job.kind === "scaling" ? [] : factsOf(result);
   const tables = Object.entries(result).flatMap(([key, records]) =>
     job.kind !== "validate" && Array.isArray(records) && records.some(isObject) && key !== "curves"
       ? [{ key, records }]

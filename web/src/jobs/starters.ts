@@ -37,8 +37,8 @@ const ANNEALING = {
 };
 
 const STUDY = {
-  job: { kind: "anneal", ...ANNEALING, method: "langevin", walkers: 512 },
-  grid: { L: [4, 6, 8], epsilon: [2, 4, 8], steps: [200, 400, 800] },
+  job: { kind: "anneal", ...ANNEALING, work: "biased", walkers: 4096 },
+  grid: { L: [4, 8, 12], epsilon: [1, 2, 5, 10], steps: [250, 500, 1000] },
 };
 
 function gridOf(model?: Model): JsonObject | undefined {

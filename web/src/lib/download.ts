@@ -17,4 +17,5 @@ function csvCell(cell: Cell) {
 
 export const csv = (rows: Cell[][]) => rows.map((row) => `${row.map(csvCell).join()}\n`).join("");
 
-export const downloadCsv = (name: string, rows: Cell[][]) => download(`${name}.csv`, "text/csv", csv(rows));
+export const downloadCsv = (name: string, rows: Cell[][]) =>
+  download(`${name}.csv`, "text/csv", csv(rows));

@@ -27,6 +27,10 @@ const SYMBOLS = new Map(
     am_c: sub("am", "c"),
     tau_int: sub("τ", "int"),
     chi_square: "χ²",
+    chi2: "χ²",
+    exact_var_w: "exact var(W)",
+    pareto_k: "Pareto k",
+    cpu_seconds: "CPU seconds",
     delta_f: "ΔF",
     mean_w: "⟨W⟩",
     var_w: "var(W)",
@@ -45,10 +49,14 @@ const USUAL_ORDER = ["beta", "am", "ns", "nt", "nf"];
 const rank = (name: string) => USUAL_ORDER.indexOf(name) + 1 || USUAL_ORDER.length + 1;
 export const inUsualOrder = (a: string, b: string) => rank(a) - rank(b);
 
+/** A sweep's parameters may also be words or lists. */
+export const formatParameter = (value: unknown) =>
+  typeof value === "number" ? formatNumber(value, 7) : `${value}`;
+
 export const describe = (parameters: Parameters) =>
   Object.entries(parameters)
     .sort(([a], [b]) => inUsualOrder(a, b))
-    .map(([name, value]) => `${symbol(name)}\u00a0=\u00a0${formatNumber(value, 8)}`)
+    .map(([name, value]) => `${symbol(name)}\u00a0=\u00a0${formatParameter(value)}`)
     .join(", ");
 
 export const plain = (label: string) => label.replace(SUBSCRIPT, "$1");
@@ -59,4 +67,9 @@ export const markup = (label: string) =>
 
 export function Label({ text }: { text: string }) {
   return <span>{text.split(SUBSCRIPT).map((part, i) => (i % 2 ? <sub>{part}</sub> : part))}</span>;
+}
+
+/** One of the API's descriptions, in which backticks enclose code. */
+export function Prose({ text = "" }: { text?: string }) {
+  return <>{text.split("`").map((part, i) => (i % 2 ? <code>{part}</code> : part))}</>;
 }

@@ -52,7 +52,9 @@ const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** On one line if that is short, or else a line for each field. */
 function spaced(body: JsonObject) {
-  const fields = Object.entries(body).map((pair) => pair.map((part) => JSON.stringify(part)).join(": "));
+  const fields = Object.entries(body).map((pair) =>
+    pair.map((part) => JSON.stringify(part)).join(": "),
+  );
   return `{${fields.join(fields.join().length < 60 ? ", " : ",\n       ")}}`;
 }
 

@@ -1,6 +1,6 @@
 /** The critical mass by each method, as the phase diagram and a job's page show it. */
 import { useMemo } from "preact/hooks";
-import { type Chart, estimates, type Rule, type Series } from "../charts/chart";
+import { type Chart, estimates, imageChart, type Rule, type Series } from "../charts/chart";
 import { Figure } from "../charts/Figure";
 import { formatEstimate, formatNumber, formatPercent } from "../lib/format";
 import { describe, Label, sub, symbol } from "../lib/labels";
@@ -108,12 +108,12 @@ function ChannelFigure({
 }) {
   const channel = reading.image[index] as Reading["image"][number];
   const chart = useMemo(
-    (): Chart => ({
-      x: { label: symbol(result.observable) },
-      y: { label: symbol("beta") },
-      series: [],
-      image: { x: channel.observable, y: channel.coupling, z: channel.density },
-    }),
+    () =>
+      imageChart(symbol(result.observable), symbol("beta"), {
+        x: channel.observable,
+        y: channel.coupling,
+        z: channel.density,
+      }),
     [channel],
   );
   return (

@@ -1,11 +1,11 @@
 import { useMemo } from "preact/hooks";
 import { Figure } from "../charts/Figure";
-import { cellOf, type Point } from "../charts/points";
+import { cellOf, levelsOf, otherAxes, type Point } from "../charts/points";
 import { path } from "../lib/api";
 import { formatEstimate, formatNumber } from "../lib/format";
 import { describe, heading, Label, symbol } from "../lib/labels";
 import { useGet } from "../lib/load";
-import { agrees, distinct, without } from "../lib/numbers";
+
 import { numberIn, setQuery, useRoute } from "../lib/route";
 import type { Job, JsonObject } from "../lib/types";
 import { Select } from "../ui/controls";
@@ -55,21 +55,19 @@ function SweepFigures({ points }: { points: Point[] }) {
     points.every(({ parameters }) => typeof parameters[name] === "number"),
   );
   const x = [query.x, "steps"].find((name) => name && axes.includes(name)) ?? axes[0] ?? "";
-  const [, ...heldNames] = axes.filter((name) => name !== x);
-  const levelsOf = (name: string) => distinct(points.map(({ parameters }) => parameters[name]));
-  const held = Object.fromEntries(
-    heldNames.map((name) => {
-      const levels = levelsOf(name);
-      return [
-        name,
-        levels.find((level) => level === numberIn(query[`at.${name}`])) ?? levels.at(-1) ?? 0,
-      ];
-    }),
-  );
+  const [, ...heldNames] = otherAxes(points, x);
+  const levelOf = (name: string) => {
+    const levels = levelsOf(points, name);
+    return levels.find((level) => level === query[`at.${name}`]) ?? levels.at(-1) ?? "";
+  };
   const shown = useMemo(
-    () => points.filter(({ parameters }) => agrees(parameters, held)),
-    [points, JSON.stringify(held)],
+    () =>
+      points.filter(({ parameters }) =>
+        heldNames.every((name) => `${parameters[name]}` === levelOf(name)),
+      ),
+    [points, `${heldNames.map((name) => [name, levelOf(name)])}`],
   );
+  const held = Object.fromEntries(heldNames.map((name) => [name, shown[0]?.parameters[name] ?? 0]));
   const charts = useMemo(
     () =>
       QUALITIES.filter((y) => points.some((point) => cellOf(point, y))).map(
@@ -92,8 +90,8 @@ function SweepFigures({ points }: { points: Point[] }) {
           <Select
             key={name}
             label={symbol(name)}
-            value={String(held[name])}
-            options={levelsOf(name).map(String)}
+            value={levelOf(name)}
+            options={levelsOf(points, name)}
             onChange={(level) => setQuery({ [`at.${name}`]: level })}
           />
         ))}
@@ -118,19 +116,18 @@ function SweepFigures({ points }: { points: Point[] }) {
 function FitFigure({ job, fit, x }: { job: Job; fit: Fit & JsonObject; x: string }) {
   const y = String(job.spec.y);
   const chart = useMemo(() => {
-    const points = ((job.result?.points ?? []) as Point[])
-      .filter(({ parameters }) =>
-        Object.entries(fit.parameters).every(([name, value]) => parameters[name] === value),
-      )
-      .map((point) => ({
-        ...point,
-        parameters: x === "steps" ? point.parameters : without(point.parameters, "steps"),
-      }));
+    const points = ((job.result?.points ?? []) as Point[]).filter(({ parameters }) =>
+      Object.entries(fit.parameters).every(([name, value]) => `${parameters[name]}` === `${value}`),
+    );
     return fitChart(points, fit, x, y);
   }, [job, fit, x]);
   const exponent = fit.exponent ?? (x === "L" ? fit.b : fit.d);
   const limit = job.result?.extrapolated ? "At infinitely many steps. " : "";
-  const law = job.spec.x ? "a power law" : "a (Lᵇ + c) / (εᵈ + e) + f";
+  const law = job.spec.x ? "a power law" : "a·(Lᵇ + c)/(εᵈ + e) + f";
+  const quality =
+    typeof fit.chi2 === "number"
+      ? `The lines fit ${law}, with χ² = ${formatNumber(fit.chi2, 3)} for ${fit.dof} degrees of freedom.`
+      : "The law could not be fitted.";
   return (
     <Figure
       name={`fit-${x}`}
@@ -140,9 +137,7 @@ function FitFigure({ job, fit, x }: { job: Job; fit: Fit & JsonObject; x: string
       readout={exponent && `exponent ${formatEstimate(exponent)}`}
     >
       <p class="note">
-        <Label
-          text={`${limit}Lines are ${law}, with χ² = ${formatNumber(Number(fit.chi2 ?? Number.NaN), 3)} for ${fit.dof ?? 0} degrees of freedom. ${describe(fit.parameters)}`}
-        />
+        <Label text={`${limit}${quality} ${describe(fit.parameters)}`} />
       </p>
     </Figure>
   );

@@ -28,8 +28,8 @@ function Study({ id }: { id: string }) {
     );
   return (
     <div class="stack">
-      <Result job={job} result={job.result} />
       <Warnings list={job.result.warnings} />
+      <Result job={job} result={job.result} />
       <a class="note" href={link("jobs", job.id)}>
         From job {job.id}
       </a>

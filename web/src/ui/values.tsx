@@ -1,7 +1,7 @@
 /** Any of the API's values as text, and any list of records as a table. */
 import { formatCount, formatEstimate, formatNumber, MISSING } from "../lib/format";
-import { heading, inUsualOrder, symbol } from "../lib/labels";
-import { distinct } from "../lib/numbers";
+import { formatParameter, heading, inUsualOrder, symbol } from "../lib/labels";
+
 import { isEstimate, isObject, type Json, type JsonObject, type Parameters } from "../lib/types";
 import { type Column, Table } from "./Table";
 
@@ -25,7 +25,7 @@ export const isSimple = (value: Json | undefined) =>
 /** The parameters that vary, or with `all` every one. */
 export function parameterNames(rows: { parameters?: Parameters }[], all = false) {
   return Object.keys(rows[0]?.parameters ?? {})
-    .filter((name) => all || distinct(rows.map((row) => row.parameters?.[name])).length > 1)
+    .filter((name) => all || new Set(rows.map((row) => `${row.parameters?.[name]}`)).size > 1)
     .sort(inUsualOrder);
 }
 
@@ -36,7 +36,7 @@ export function parameterColumns<Row extends { parameters?: Parameters }>(
   return parameterNames(rows, all).map(
     (name): Column<Row> => ({
       title: symbol(name),
-      cell: ({ parameters }) => formatNumber(parameters?.[name], 7),
+      cell: ({ parameters }) => formatParameter(parameters?.[name] ?? MISSING),
     }),
   );
 }
