@@ -87,3 +87,15 @@ def test_the_phase_diagram_finds_and_starts_its_jobs(page, server):
         assert abs(beta - Landau().transition(am, 10)["beta"]) < 0.3 * Landau().width(am, 10)
     page.click("Suggest runs")
     page.find('[aria-label="Suggested runs"] td')
+
+
+def test_a_classifier_shows_its_images_and_is_no_model_to_explore(page, server):
+    small = {"networks": 2, "examples": 512, "epochs": 2}
+    labels = {"first_order": [0.05], "crossover": [0.11]}
+    job = server.run("critical-mass", model="landau", method="vit", labels=labels, **small)
+    page.open("phase?image=0.07")
+    (reading,) = (one for one in job["result"]["masses"] if one["mass"] == 0.07)
+    assert [0.07, reading["probability"]] in page.table("classifier")["simulated mass"].tolist()
+    shown = np.loadtxt(page.export("image-10", "CSV").splitlines()[1:], delimiter=",")
+    assert list(shown[:, 2]) == list(np.ravel(reading["image"][-1]["density"]))
+    until(lambda: "rows" in page.text(".tools") and "landau-vit" not in page.text(".tools"))

@@ -120,3 +120,27 @@ def test_the_page_outlasts_a_restart_and_shows_stored_markup_as_text(first_visit
     assert MARKUP in "".join(ElementTree.fromstring(page.export("history", "SVG")).itertext())
     assert page.script("return window.hacked") is None
     page.excuse("net::ERR_")
+
+
+def test_a_viewer_is_let_in_explores_and_is_shut_out(page, server):
+    page.click("Tokens")
+    page.type('[name="name"]', "ada")
+    page.choose("form select", "viewer")
+    page.click("Create a token")
+    page.expect("#token=")
+    link = page.all(".snippet pre")[1].text
+    page.driver.get(link)
+    page.expect("ada", ".account")
+    page.expect("(", '[data-figure="kurtosis"] output')
+    page.click("Jobs")
+    page.expect("admin", '[aria-label="Jobs"]')
+    assert not {"Tokens", "New job", "Run again"} & set(page.text("body").split("\n"))
+
+    page.sign_in(server)
+    page.click("Tokens")
+    page.click("Revoke")
+    page.click("Revoke ada for good")
+    until(lambda: "ada" not in page.text("main"))
+    page.driver.get(link)
+    page.expect("That token is not valid")
+    page.excuse("401")

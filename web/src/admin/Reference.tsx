@@ -117,7 +117,7 @@ function RouteDetails({ method, path, operation }: Route) {
           <Entries label="query key" entries={keys} />
           {body && <Body schema={body} />}
           <Snippet
-            label={operation.security ? "Needs no token" : "From a shell"}
+            label={operation.security ? "Needs no token" : `Needs the role ${operation["x-role"]}`}
             text={curl(method, target, body && {}) + file}
           />
         </div>

@@ -3,12 +3,13 @@ import { path, send } from "../lib/api";
 import { formatTime } from "../lib/format";
 import { type Identity, identity } from "../lib/identity";
 import { useAction, useList } from "../lib/load";
+import { numberIn } from "../lib/route";
 import { useStore } from "../lib/store";
 import { Badge, PageHead, Select, Snippet } from "../ui/controls";
 import { Empty, Pending, Problem } from "../ui/states";
 import { Table } from "../ui/Table";
 
-type Token = Identity & { created?: string };
+type Token = Identity & { created: string; expires: string | null; expired: boolean };
 
 const ROLES = {
   viewer: "Reads everything, and changes nothing.",
@@ -43,12 +44,16 @@ function Revoke({ name }: Token) {
 function Issue() {
   const [name, setName] = useState("");
   const [role, setRole] = useState<Identity["role"]>("member");
+  const [days, setDays] = useState("");
   const [issued, setIssued] = useState<{ name: string; token: string }>();
   const { busy, error, run } = useAction();
   const issue = (event: Event) => {
     event.preventDefault();
     run(async () => {
-      setIssued({ ...(await send<{ token: string }>("POST", "tokens", { name, role })), name });
+      setIssued({
+        ...(await send<{ token: string }>("POST", "tokens", { name, role, days: numberIn(days) })),
+        name,
+      });
       setName("");
     });
   };
@@ -71,6 +76,17 @@ function Issue() {
           value={role}
           options={Object.keys(ROLES)}
           onChange={(next) => setRole(next as Identity["role"])}
+        />
+        <Select
+          label="Lasts"
+          value={days}
+          options={[
+            ["", "for good"],
+            ["7", "a week"],
+            ["90", "3 months"],
+            ["365", "a year"],
+          ]}
+          onChange={setDays}
         />
         <button type="submit" class="primary" disabled={busy}>
           Create a token
@@ -108,6 +124,17 @@ function TokenList({ me }: { me: Identity }) {
           { title: "name", text: true, cell: ({ name }) => name },
           { title: "role", text: true, cell: ({ role }) => <Badge>{role}</Badge> },
           { title: "created", minor: true, cell: ({ created }) => formatTime(created) },
+          {
+            title: "expires",
+            cell: ({ expires, expired }) =>
+              expired ? (
+                <Badge tone="failed">expired</Badge>
+              ) : expires ? (
+                formatTime(expires)
+              ) : (
+                "never"
+              ),
+          },
           {
             title: "",
             cell: (token) =>

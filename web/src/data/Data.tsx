@@ -201,6 +201,7 @@ function DatasetView({
           <History
             key={ensemble.id}
             {...{ ensemble, observable }}
+            owner={dataset.owner}
             suggested={moments.value?.suggested_discard}
           />
         </div>

@@ -57,10 +57,11 @@ function zoom(range?: Range) {
 interface Props {
   ensemble: Ensemble;
   observable: string;
+  owner: string;
   suggested?: number;
 }
 
-export function History({ ensemble, observable, suggested }: Props) {
+export function History({ ensemble, observable, owner, suggested }: Props) {
   const { query } = useRoute();
   const chosen = ensemble.chains.find(({ stream }) => stream === query.stream);
   const chains = chosen ? [chosen] : ensemble.chains;
@@ -83,7 +84,7 @@ export function History({ ensemble, observable, suggested }: Props) {
     );
   }, [outline.latest, chosen?.stream]);
 
-  const mayChange = useMayChange();
+  const mayChange = useMayChange(owner);
   const saving = useAction();
   const [draft, setDraft] = useState<number>();
   const stored = chains.map(({ discard }) => discard);

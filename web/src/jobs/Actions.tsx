@@ -1,16 +1,14 @@
 import { path, send } from "../lib/api";
-import { identity, useMayChange } from "../lib/identity";
+import { useMayChange } from "../lib/identity";
 import { useAction } from "../lib/load";
-import { useStore } from "../lib/store";
+
 import { isActive, type Job } from "../lib/types";
 import { submit } from "./NewJob";
 
 /** Cancels a job that is under way, or runs one again that has ended. */
 export function JobAction({ job, quiet }: { job: Job; quiet?: boolean }) {
   const { busy, error, run } = useAction();
-  const me = useStore(identity);
-  const mayCancel = me?.role === "admin" || job.owner === me?.name;
-  if (!useMayChange() || (isActive(job) && !mayCancel)) return null;
+  if (!useMayChange(isActive(job) ? job.owner : undefined)) return null;
   const [label, action] = isActive(job)
     ? ["Cancel", () => send("POST", path`jobs/${job.id}/cancel`)]
     : ["Run again", () => submit(job.spec)];

@@ -36,7 +36,7 @@ const COLUMNS: Column<Job>[] = [
   },
   { title: "about", text: true, minor: true, cell: ({ spec }) => subjectOf(spec) },
   { title: "state", text: true, cell: (job) => <Progress job={job} /> },
-  { title: "owner", text: true, minor: true, cell: ({ owner }) => owner ?? MISSING },
+  { title: "owner", text: true, minor: true, cell: ({ owner }) => owner },
   {
     title: "CPU time",
     minor: true,

@@ -53,7 +53,7 @@ export function JobPage({ id }: { id: string }) {
   const facts: Fact[] = [
     ["state", <Progress key="state" job={job} />],
     ["about", subjectOf(job.spec) || MISSING],
-    ["owner", job.owner ?? MISSING],
+    ["owner", job.owner],
     ["submitted", formatTime(job.created)],
     ["CPU time", formatDuration(job.cpu_seconds)],
     ["build", job.build ?? MISSING],

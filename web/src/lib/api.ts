@@ -68,7 +68,7 @@ export async function request(target: string, init: RequestInit = {}): Promise<R
 /** The error that a refusal stands for. A token that is not valid signs the page out. */
 export function refusal(status: number, body: string): Error {
   if (status === 401) {
-    signInProblem.set("That token is not valid. It may have been revoked or replaced.");
+    signInProblem.set("That token is not valid. It may have expired or been revoked.");
     token.set(null);
   }
   const detail = body.startsWith("{") ? JSON.parse(body).detail : undefined;

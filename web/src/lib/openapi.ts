@@ -29,6 +29,7 @@ export interface Operation {
   }[];
   requestBody?: { content: Record<string, { schema?: Schema }> };
   security?: [];
+  "x-role"?: string;
 }
 
 export interface OpenApi {

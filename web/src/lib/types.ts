@@ -45,7 +45,7 @@ export interface Ensemble {
 export interface DatasetEntry {
   name: string;
   action: { coupling: string } | null;
-  revision: number;
+  owner: string;
   ensemble_count: number;
   rows: number;
 }
@@ -105,7 +105,7 @@ export interface Analysis {
 
 export interface Job<Result = JsonObject> extends Analysis {
   progress: number;
-  owner?: string;
+  owner: string;
   result: (Result & Partial<Answer>) | null;
   error: string | null;
   cpu_seconds: number;
