@@ -60,7 +60,8 @@ static bool cut_section(const Call *call, Question *question, size_t column, Sec
     TRY(check_wanted(call, err) && ray_open(&section->ray, &question->probe, column,
                                             question->given, (double[]){NAN, NAN}, false, err));
     TRY(!((const Query *)call->query)->transitions ||
-        search_transitions(&section->ray, basins, &count, err) || excuse(question, err));
+        search_transitions(&section->ray, basins, &count, &question->notes, err) ||
+        excuse(question, err));
     for (size_t b = 0; b < count; b++)
         TRY(add_transition(call, section, &basins[b], err) || excuse(question, err));
     return true;

@@ -55,7 +55,7 @@ def fill(server):
     server.create("long", [({"beta": 5, "ns": 8, "nt": 4}, rows)])
     server.stop()
     with sqlite3.connect(server.database) as database:
-        columns = "kind, state, spec, result, progress, created, started, finished"
+        columns = "kind, state, spec, result, progress, owner, created, started, finished"
         copy = f"INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs WHERE id = ?"
         database.executemany(copy, [[job]] * JOBS)
     database.close()

@@ -95,8 +95,8 @@ def test_the_page_outlasts_a_restart_and_shows_stored_markup_as_text(first_visit
     with sqlite3.connect(server.database) as database:
         database.execute("UPDATE streams SET label = '=' || ? WHERE label = '0'", [MARKUP])
         database.execute(
-            "INSERT INTO jobs (kind, state, spec, error, created, finished)"
-            " SELECT ?1, 'failed', json_object('name', ?1), ?1, created, created FROM jobs",
+            "INSERT INTO jobs (kind, state, spec, error, owner, created, finished)"
+            " SELECT ?1, 'failed', json_object('name', ?1), ?1, ?1, created, created FROM jobs",
             [MARKUP],
         )
     database.close()
