@@ -4,13 +4,13 @@ The CPU time is that of the daemon and the whole browser. It tells more where th
 """
 
 import os
-import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from support.browser import Browser
 from support.server import Server
+from support.stored import copy_job
 
 JOBS, ROWS = 10_000, 1_000_000
 
@@ -54,11 +54,7 @@ def fill(server):
     rows = np.random.default_rng(1).normal(size=(ROWS, 2))
     server.create("long", [({"beta": 5, "ns": 8, "nt": 4}, rows)])
     server.stop()
-    with sqlite3.connect(server.database) as database:
-        columns = "kind, state, spec, result, progress, owner, created, started, finished"
-        copy = f"INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs WHERE id = ?"
-        database.executemany(copy, [[job]] * JOBS)
-    database.close()
+    copy_job(server, job, JOBS)
     server.start()
 
 

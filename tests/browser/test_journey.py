@@ -1,13 +1,14 @@
 """From an empty server to a figure, and what can go wrong on the way."""
 
+import json
 import signal
-import sqlite3
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 from support.browser import until
 from support.landau import Landau
 from support.server import tar
+from support.stored import copy_job, execute
 
 MARKUP = '<img src=x onerror="window.hacked=1">'
 
@@ -91,15 +92,10 @@ def test_the_page_outlasts_a_restart_and_shows_stored_markup_as_text(first_visit
     page.expect("The server cannot be reached")
     epochs = len(page.table("loss")["train loss"])
 
-    # The API refuses such names, so they are put where an older or another program might have.
-    with sqlite3.connect(server.database) as database:
-        database.execute("UPDATE streams SET label = '=' || ? WHERE label = '0'", [MARKUP])
-        database.execute(
-            "INSERT INTO jobs (kind, state, spec, error, owner, created, finished)"
-            " SELECT ?1, 'failed', json_object('name', ?1), ?1, ?1, created, created FROM jobs",
-            [MARKUP],
-        )
-    database.close()
+    # The API refuses such names, so they go straight into the database.
+    execute(server, "UPDATE streams SET label = ? WHERE label = '0'", [MARKUP])
+    marked = {"kind": MARKUP, "error": MARKUP, "spec": json.dumps({"name": MARKUP})}
+    copy_job(server, job, state="failed", finished="2027-01-01T00:00:00Z", **marked)
     server.command[server.command.index("--listen") + 1] = f"127.0.0.1:{server.port}"
     server.start()
     until(lambda: not page.all(".offline"))
@@ -109,9 +105,7 @@ def test_the_page_outlasts_a_restart_and_shows_stored_markup_as_text(first_visit
     page.expect("cancelled", '[aria-label="Status"]')
     assert server.get(f"/v1/jobs/{job}")["state"] == "cancelled"
 
-    with sqlite3.connect(server.database) as database:
-        database.execute("UPDATE datasets SET name = ?", [MARKUP])
-    database.close()
+    execute(server, "UPDATE datasets SET name = ?", [MARKUP])
     for route in ("jobs", f"jobs/{job + 1}", "data"):
         page.open(route)
         page.expect(MARKUP, "main")

@@ -34,9 +34,8 @@ def test_every_form_starts_from_a_request_that_the_server_takes(page, server):
     page.open("jobs/new")
     kinds = [link.text for link in until(lambda: page.all(".menu a"))]
     assert {"train", "anneal", "scaling"} < set(kinds)
-    # It has nothing to start from without several critical masses.
-    kinds.remove("tricritical")
-    for kind in kinds:
+    # These have nothing to start from without earlier results.
+    for kind in sorted(set(kinds) - {"tricritical", "compare"}):
         page.click(kind)
         page.expect(f'"kind": "{kind}"', ".snippet")
         command = page.text(".snippet pre") + " -sS --noproxy '*'"

@@ -64,7 +64,18 @@ function TopBar() {
             key={name}
             href={link(name, showsModel && current?.showsModel ? item : "")}
             aria-current={name === (current?.under ?? view) && "page"}
-          >{title.split(" ").map((word, i) => (i ? <span key={word} class="minor"> {word}</span> : word))}</a>
+          >
+            {title.split(" ").map((word, i) =>
+              i ? (
+                <span key={word} class="minor">
+                  {" "}
+                  {word}
+                </span>
+              ) : (
+                word
+              ),
+            )}
+          </a>
         ))}
       </nav>
       <div class="account">

@@ -30,10 +30,17 @@ export async function exportSvg(name: string, chart: Chart, caption: string) {
   Object.assign(layout, {
     paper_bgcolor: paper,
     font,
-    margin: { l: 88, r: 24, t: 84, b: 64 },
+    margin: { l: 88, r: 24, t: 84, b: 76 },
     title: { text: markup(caption), font, x: 0.11, y: 0.96, yanchor: "top" },
     showlegend: legendOf(chart).length > 1,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", font: { size: 14 } },
+    legend: {
+      bgcolor: "transparent",
+      orientation: "h",
+      x: 0,
+      y: 1,
+      yanchor: "bottom",
+      font: { size: 14 },
+    },
   });
   const size = { format: "svg", width: 800, height: 560 } as const;
   const url = await (await loadPlotly()).toImage({ data, layout }, size);

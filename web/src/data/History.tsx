@@ -8,14 +8,15 @@ import { formatCount } from "../lib/format";
 import { useMayChange } from "../lib/identity";
 import { describe, symbol } from "../lib/labels";
 import { useAction, useGet } from "../lib/load";
-import { clamp } from "../lib/numbers";
+import { clamp, nearest } from "../lib/numbers";
 import { numberIn, setQuery, useRoute } from "../lib/route";
 import type { Ensemble, Range } from "../lib/types";
 import { NumberInput, Select } from "../ui/controls";
 import { Problem } from "../ui/states";
 
 const BUCKETS_IN_ALL = 2400;
-const STREAMS_IN_LEGEND = 8;
+/** More streams than this share one band, and have no legend. */
+const STREAMS_APART = 6;
 
 interface Outline {
   from: number;
@@ -28,6 +29,7 @@ function historyChart(
   { from, to, rows_per_bucket: width, chains }: Outline,
   observable: string,
 ): Chart {
+  const isCrowded = chains.length > STREAMS_APART;
   const series = chains.map(({ stream, length, mean, min, max }, colour): Series => {
     const middle = (first: number) => (first + Math.min(first + width, length, to) - 1) / 2;
     return {
@@ -35,12 +37,26 @@ function historyChart(
       kind: "line",
       colour,
       thin: true,
-      unlisted: chains.length > STREAMS_IN_LEGEND,
+      unlisted: isCrowded,
       x: mean.map((_, i) => middle(from + i * width)),
       y: mean,
-      ...(width > 1 && { low: min, high: max }),
+      ...(width > 1 && !isCrowded && { low: min, high: max }),
     };
   });
+  if (width > 1 && isCrowded) {
+    const x = nearest(series, (one) => -one.x.length)?.x ?? [];
+    const across = (end: "min" | "max") =>
+      x.map((_, i) => Math[end](...chains.flatMap((chain) => chain[end][i] ?? [])));
+    series.unshift({
+      name: "range of all streams",
+      kind: "band",
+      colour: "muted",
+      x,
+      y: [],
+      low: across("min"),
+      high: across("max"),
+    });
+  }
   return {
     x: { label: "row", range: [from, to], whole: true },
     y: { label: symbol(observable) },

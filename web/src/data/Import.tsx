@@ -182,7 +182,7 @@ function Importer() {
               shapes={[settingsShape(api)]}
               value={settings}
               onChange={setSettings}
-              prominent={["action", "discard"]}
+              prominent={["action", "discard", "parameters"]}
               offers={{ dataset: datasets, action: ["wilson", "symanzik"] }}
             />
             <div class="row actions">

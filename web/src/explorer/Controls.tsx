@@ -97,7 +97,7 @@ export function Sliders({ layout, wish, frame, scan }: Props) {
           <p class="headline">
             <Label text={symbol("beta_pc")} />
             <output aria-label="Transition">
-              {scan && !transition ? "none found here" : formatEstimate(transition?.beta_pc)}
+              {scan && !transition ? "none here" : formatEstimate(transition?.beta_pc)}
             </output>
             <small>
               <Label text={describe(without(part.fixed, name))} />
@@ -146,7 +146,7 @@ export function SupportMap({ layout, wish, frame }: Props) {
   const chart = useMemo(
     () =>
       line.latest && mass && name
-        ? supportChart(line.latest.points, simulatedAt(layout, {}), mass, name)
+        ? supportChart(line.latest.points, layout, mass, name)
         : undefined,
     [line.latest, layout],
   );

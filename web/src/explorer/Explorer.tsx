@@ -18,7 +18,7 @@ import {
 import { Badge, PageHead, Toggle } from "../ui/controls";
 import { Problem, Warnings } from "../ui/states";
 import { goToTransition, keyOf, moveTo, Sliders, SupportMap } from "./Controls";
-import { densityChart, histogramChart, momentChart, unversioned } from "./charts";
+import { densityChart, histogramChart, momentChart } from "./charts";
 import {
   type Frame,
   isOutside,
@@ -35,6 +35,7 @@ import { type Choice, ModelChoice, WithModel } from "./ModelChoice";
 
 /** Errors are asked for once the sliders have rested so long. */
 const REST_MS = 160;
+const MOST_OVERLAYS = 5;
 const NOTHING_MEASURED: Measured[] = [];
 
 function wishOf({ layout, observable }: Choice, query: Record<string, string>): Wish {
@@ -165,8 +166,6 @@ function Curve({ statistic, wish, frame, layers, measured }: CurveProps) {
   );
 }
 
-const MOST_OVERLAYS = 5;
-
 function Overlays({
   names,
   chosen,
@@ -213,7 +212,7 @@ function Flags({ histogram, wish }: { histogram?: Histogram; wish: Wish }) {
 }
 
 function Board(choice: Choice) {
-  const { layout, names } = choice;
+  const { layout, comparable } = choice;
   const { query } = useRoute();
   const wish = wishOf(choice, query);
   const others = query.with?.split(",").slice(0, MOST_OVERLAYS) ?? [];
@@ -227,17 +226,20 @@ function Board(choice: Choice) {
   );
   const density = useMemo(() => frame && densityChart(frame), [frame]);
   const [own] = layers;
-  const caption = describe(frame?.at ?? {});
+  const caption =
+    describe(frame?.at ?? {}) + (frame?.histogram?.extrapolated ? ", extrapolated" : "");
   const refused = frame && !frame.histogram;
-  const comparable = [...new Set([...names, ...others])].filter(
-    (name) => name !== unversioned(layout.reference),
-  );
+
   return (
     <div class="explorer">
       <div class="side">
         <Sliders layout={layout} wish={wish} frame={frame} scan={own?.scan} />
         <SupportMap layout={layout} wish={wish} frame={frame} />
-        <Overlays names={comparable} chosen={others} layers={layers} />
+        <Overlays
+          names={[...new Set([...comparable, ...others])]}
+          chosen={others}
+          layers={layers}
+        />
       </div>
       <div class="board">
         <div class="pictures">

@@ -15,15 +15,17 @@ export interface Choice {
   observable: string;
   /** The names of all density models, newest first. */
   names: string[];
+  /** The other models that have the observable. */
+  comparable: string[];
 }
 
-const SORTING_DELAY_MS = 1000;
+const SORTING_DELAY_MS = 600;
 
 const newestNames = (entries: ModelEntry[]) => [
   ...new Set(entries.map(({ name }) => name).reverse()),
 ];
 
-/** A classifier is listed among the models, and has no support. */
+/** Classifiers and samplers are listed among the models, and have no support. */
 async function densityModel(reference: string, entries: ModelEntry[], signal: AbortSignal) {
   const latest = entries.findLast(({ name }) => name === reference);
   const pinned = latest ? `${reference}@${latest.version}` : reference;
@@ -37,15 +39,15 @@ async function openModel(wanted: string, signal: AbortSignal) {
     const model = await densityModel(reference, entries, signal);
     if (model) return { entries, model };
   }
-  if (wanted) throw new Error(`${wanted} is a classifier, and this view needs a density model.`);
+  if (wanted) throw new Error(`${wanted} is not a density model.`);
   return { entries };
 }
 
-async function densityNames(entries: ModelEntry[], signal: AbortSignal) {
-  const names = [];
-  for (const name of newestNames(entries))
-    if (await densityModel(name, entries, signal)) names.push(name);
-  return names;
+/** One at a time, since each is loaded into the server's memory. */
+async function densityModels(entries: ModelEntry[], signal: AbortSignal) {
+  const models = [];
+  for (const name of newestNames(entries)) models.push(await densityModel(name, entries, signal));
+  return models.filter((model) => model !== undefined);
 }
 
 export async function newestModel(signal: AbortSignal) {
@@ -77,18 +79,25 @@ export function WithModel({ children }: { children: (choice: Choice) => Componen
   const { item, query } = useRoute();
   const opened = useLoad(item, (signal) => openModel(item, signal));
   const { model, entries = [] } = opened.value ?? {};
-  const sorted = useLoad(model ? item : null, (signal) => densityNames(entries, signal), {
+  const sorted = useLoad(model ? item : null, (signal) => densityModels(entries, signal), {
     delay: SORTING_DELAY_MS,
   });
   const layout = useMemo(() => model && layoutOf(model, numberIn(query.part)), [model, query.part]);
   if (!opened.value) return <Pending of={[opened]} />;
   if (!layout) return <NoModel />;
   const { observables } = layout.model;
-  const observable = [query.observable, "pbp"].find((name) => name && observables.includes(name));
+  const observable =
+    [query.observable, "pbp"].find((name) => name && observables.includes(name)) ??
+    observables.at(-1) ??
+    "";
+  const alike = sorted.latest?.filter(
+    (other) => other.name !== layout.model.name && other.observables.includes(observable),
+  );
   return children({
     layout,
-    observable: observable ?? observables.at(-1) ?? "",
-    names: sorted.latest ?? newestNames(entries),
+    observable,
+    names: sorted.latest?.map(({ name }) => name) ?? newestNames(entries),
+    comparable: alike?.map(({ name }) => name) ?? [],
   });
 }
 

@@ -1,12 +1,13 @@
 import { type Chart, estimates, imageChart, type Series } from "../charts/chart";
 import { describe, sub, symbol } from "../lib/labels";
 import { centres, extent, padded } from "../lib/numbers";
-import type { Histogram, Parameters, Range, Section, Statistic } from "../lib/types";
+import type { Histogram, Parameters, Section, Statistic } from "../lib/types";
 import { type Frame, type Layer, type Measured, rangeOf } from "./frames";
+import { type Dimension, type Layout, simulatedAt } from "./layout";
 
 const SIMULATION = "simulation";
 
-export const unversioned = (model: string) => model.replace(/@.*/, "");
+const unversioned = (model: string) => model.replace(/@.*/, "");
 
 const cells = ({ edges, density, error }: Histogram) => ({ x: centres(edges), y: density, error });
 
@@ -87,15 +88,27 @@ export function transitionLines(points: Section[], along: string) {
   }));
 }
 
-export function supportBand(points: Section[], along: string): Series {
+/** A model that does not interpolate gets a narrow strip at each mass. */
+function supportBand(points: Section[], mass: Dimension, interpolates: boolean): Series {
+  const half = (mass.range[1] - mass.range[0]) / 60;
+  const edges = points.flatMap(({ parameters, range }) => {
+    const x = parameters[mass.name] ?? 0;
+    return interpolates
+      ? [{ x, range }]
+      : [
+          { x: x - half, range },
+          { x: x + half, range },
+          { x, range: null },
+        ];
+  });
   return {
     name: "supported",
     kind: "band",
     colour: 0,
-    x: points.map(({ parameters }) => parameters[along] ?? null),
+    x: edges.map(({ x }) => x),
     y: [],
-    low: points.map(({ range }) => range?.[0] ?? null),
-    high: points.map(({ range }) => range?.[1] ?? null),
+    low: edges.map(({ range }) => range?.[0] ?? null),
+    high: edges.map(({ range }) => range?.[1] ?? null),
   };
 }
 
@@ -113,22 +126,24 @@ export function simulatedPoints(simulated: Parameters[], along: string, coupling
 
 export function supportChart(
   points: Section[],
-  simulated: Parameters[],
-  mass: { name: string; range: Range },
+  layout: Layout,
+  mass: Dimension,
   coupling: string,
 ): Chart {
+  const simulated = simulatedAt(layout, {});
+  const kind = layout.interpolates ? "line" : "points";
   const couplings = extent([
     ...simulated.map((at) => at[coupling]),
     ...points.flatMap(({ range }) => range ?? []),
   ]);
   const lines = transitionLines(points, mass.name).map(
-    ({ along, y }): Series => ({ name: symbol("beta_pc"), kind: "line", colour: 0, x: along, y }),
+    ({ along, y }): Series => ({ name: symbol("beta_pc"), kind, colour: 0, x: along, y }),
   );
   return {
     x: { label: symbol(mass.name), range: padded(mass.range, 0.05) },
     y: { label: symbol(coupling), range: couplings && padded(couplings, 0.05) },
     series: [
-      supportBand(points, mass.name),
+      supportBand(points, mass, layout.interpolates),
       ...lines,
       simulatedPoints(simulated, mass.name, coupling),
     ],

@@ -20,7 +20,15 @@ export function subjectOf(spec: JsonObject): string {
   if (isObject(job)) return `${job.kind} · ${subjectOf(job)}`;
   const lattice = isObject(theory) && `${theory.name} ${[theory.shape].flat().join("×")}`;
   const name = spec.name === spec.dataset ? undefined : spec.name;
-  const words = [name, lattice, spec.dataset, spec.model, spec.method];
+  const words = [
+    name,
+    lattice,
+    spec.dataset,
+    spec.model,
+    spec.sampler,
+    ...[spec.samplers].flat(),
+    spec.method,
+  ];
   return words.filter((word) => typeof word === "string").join(" · ");
 }
 

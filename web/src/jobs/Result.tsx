@@ -102,7 +102,7 @@ export function Result({ job, result }: { job: Job; result: JsonObject }) {
       )}
       {figuresOf(job, result)}
       {tables.map(({ key, records }) => (
-        <details key={key} class="card" open={records.length <= 24}>
+        <details key={key} class="card" open={records.length <= 24 && job.kind !== "compare"}>
           <summary>
             <h2>
               {heading(key)} <span class="serial">{records.length}</span>

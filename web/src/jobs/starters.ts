@@ -13,23 +13,28 @@ export interface Stock {
   offers: Offers;
   model?: Model;
   criticalMasses: number[];
+  sampler?: string;
 }
 
 export async function loadStock(signal: AbortSignal): Promise<Stock> {
-  const [datasets, models, model, critical] = await Promise.all([
+  const [datasets, models, model, critical, trained] = await Promise.all([
     getAll<DatasetEntry>("datasets", signal),
     getAll<ModelEntry>("models", signal),
     newestModel(signal),
     get<Page<Analysis>>(withQuery("analyses", { kind: "critical-mass", limit: 50 }), signal),
+    get<Page<Analysis>>(withQuery("analyses", { kind: "train-sampler", limit: 50 }), signal),
   ]);
   const names = (list: { name: string }[]) => [...new Set(list.map(({ name }) => name).reverse())];
   const done = critical.items.filter(({ state }) => state === "succeeded").reverse();
   return {
     offers: { dataset: names(datasets), model: names(models), observable: model?.observables },
     model,
+    sampler: trained.items.find(({ state }) => state === "succeeded")?.spec.name?.toString(),
     criticalMasses: [...new Map(done.map(({ id, spec }) => [spec.model, id])).values()],
   };
 }
+
+const SPINS = { name: "o-n", n: 4, shape: [8, 8], beta: 1 };
 
 const ANNEALING = {
   theory: { name: "scalar", shape: [8, 8], m2: 10 },
@@ -50,11 +55,14 @@ function gridOf(model?: Model): JsonObject | undefined {
   return range ? { ...place, [coupling]: { from: range[0], to: range[1], count: 41 } } : place;
 }
 
-function special(kind: string, { model, criticalMasses }: Stock): JsonObject {
+function special(kind: string, { model, criticalMasses, sampler }: Stock): JsonObject {
   const starters: Record<string, JsonObject> = {
     interpolate: { grid: gridOf(model) },
     tricritical: { variable: "nt", jobs: criticalMasses.length ? criticalMasses : undefined },
-    sample: { dataset: "o4", theory: { name: "o-n", n: 4, shape: [16, 16], beta: 1 } },
+    sample: { dataset: "o4", theory: SPINS },
+    anneal: ANNEALING,
+    "train-sampler": { name: "drift", method: "nets", theory: SPINS, to: { beta: 1.1 } },
+    compare: { samplers: sampler && [sampler] },
     sweep: STUDY,
     scaling: STUDY,
   };

@@ -148,7 +148,7 @@ function lineChart(
     return transitionLines(points, mass.name).map(
       ({ along, ...values }): Series => ({
         name: size ? describe(size) : symbol("beta_pc"),
-        kind: "line",
+        kind: layout.interpolates ? "line" : "points",
         colour,
         x: along,
         ...values,

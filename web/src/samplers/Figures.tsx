@@ -10,6 +10,7 @@ import { numberIn, setQuery, useRoute } from "../lib/route";
 import type { Job, JsonObject } from "../lib/types";
 import { Select } from "../ui/controls";
 import { parameterNames } from "../ui/values";
+import { Comparison } from "./Comparison";
 import { type AnnealResult, type Fit, fitChart, measuredChart, workChart } from "./charts";
 
 const QUALITIES = ["var_w", "d_kl", "ess"];
@@ -153,6 +154,7 @@ export function SamplerFigures({ job }: { job: Job }) {
         caption={`${job.spec.walkers} walkers, ${job.spec.steps} steps`}
       />
     );
+  if (job.kind === "compare") return <Comparison result={result as never} />;
   if (job.kind === "sweep") return <SweepFigures points={result.points as Point[]} />;
   if (job.kind !== "scaling") return null;
   const axes = job.spec.x ? [String(job.spec.x)] : ["L", "epsilon"];
