@@ -1,9 +1,10 @@
 /** See docs/sampling.md for the results that these read. */
 import type { Chart, Series } from "../charts/chart";
-import { cellOf, type Point, pointsChart, seriesAlong } from "../charts/points";
+import { cellOf, levelsOf, type Point, pointsChart, seriesAlong } from "../charts/points";
 import { symbol } from "../lib/labels";
 import { centres, extent } from "../lib/numbers";
 import type { Estimate, Histogram, Parameters } from "../lib/types";
+import { parameterNames } from "../ui/values";
 
 export interface AnnealResult {
   work_histogram: Histogram;
@@ -57,6 +58,10 @@ export function measuredChart(points: Point[], x: string, y: string): Chart {
   chart.series.forEach((series, i) => {
     series.ids = groups[i]?.[1].map(({ job }) => Number(job));
   });
+  const followers = parameterNames(points).filter(
+    (name) => name !== x && levelsOf(points, x, name).length === levelsOf(points, x).length,
+  );
+  if (followers.length) chart.x.label += `, and with it ${followers.map(symbol).join(", ")}`;
   if (y === "ess") chart.y = { label: chart.y.label, range: [0, 1.04] };
   return chart;
 }
