@@ -44,6 +44,12 @@ const look = () => document.querySelectorAll(selector).length >= count
 look();
 """
 
+SWITCH = """
+document.querySelector("main .stage").remove();
+location.hash = `#/${arguments[0]}`;
+return performance.now();
+"""
+
 
 def fill(server):
     server.import_example()
@@ -93,7 +99,7 @@ def time_views(report, page):
         "explorer/nf4": (plots, 7),
         "phase/nf4": (plots, 2),
         "data/long": (plots, 4),
-        "jobs": ("tbody tr", 40),
+        "jobs": (".jobs tbody tr", 40),
         "jobs/1": (plots, 1),
         "jobs/new": ("form", 1),
         "samplers": (plots, 1),
@@ -109,6 +115,14 @@ def time_views(report, page):
             spent.append(cpu_ms() - start)
         report.add(f"dashboard: ms to load and draw {route}", np.median(times), at_most=1000)
         report.add(f"dashboard: CPU ms to load and draw {route}", np.median(spent))
+        # On a loaded page. The reload drops the replies that it has kept.
+        page.open("jobs/2")
+        page.driver.refresh()
+        page.drawn("kurtosis-scaling")
+        start, began = cpu_ms(), page.script(SWITCH, route)
+        ended = page.driver.execute_async_script(OPENED, *sign)
+        report.add(f"dashboard: ms to switch to {route}", ended - began, at_most=1000)
+        report.add(f"dashboard: CPU ms to switch to {route}", cpu_ms() - start)
 
 
 def dashboard(report, folder):

@@ -5,7 +5,7 @@ import { formatBytes, formatCount, plural } from "../lib/format";
 import { useMayChange } from "../lib/identity";
 import { useAction, useList, useLoad } from "../lib/load";
 import { groupBy } from "../lib/numbers";
-import { type OpenApi, type Schema, useOpenApi } from "../lib/openapi";
+import { bodyOf, leavesOf, type OpenApi, type Schema, useOpenApi } from "../lib/openapi";
 import { go, link } from "../lib/route";
 import type { DatasetEntry, JsonObject } from "../lib/types";
 import { type Fact, Facts, PageHead } from "../ui/controls";
@@ -31,13 +31,18 @@ function settingsShape(api?: OpenApi): Schema {
     action: {
       type: "string",
       description:
-        "wilson, symanzik or JSON. With it, models use the exact dependence on the coupling.",
+        "A usual one, such as wilson, or JSON. With it, models use the exact dependence on the coupling.",
     },
   };
   Object.assign(properties.parameters ?? {}, {
     description: "Values for every file, such as nt and nf.",
   });
   return { properties, required: ["dataset"] };
+}
+
+function actionNames(api?: OpenApi) {
+  const action = bodyOf(api?.paths["/v1/datasets/{name}"]?.put)?.properties?.action ?? {};
+  return leavesOf(action).flatMap((leaf) => leaf.enum ?? []);
 }
 
 function targetOf({ dataset, parameters, ...keys }: JsonObject, dry_run: boolean) {
@@ -183,7 +188,7 @@ function Importer() {
               value={settings}
               onChange={setSettings}
               prominent={["action", "discard", "parameters"]}
-              offers={{ dataset: datasets, action: ["wilson", "symanzik"] }}
+              offers={{ dataset: datasets, action: actionNames(api) }}
             />
             <div class="row actions">
               <button
