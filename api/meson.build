@@ -1,10 +1,13 @@
 api_sources = files(
   'access.c',
   'actions.c',
+  'analyses.c',
   'api.c',
   'bind.c',
-  'cluster.c',
   'classifier_reply.c',
+  'cluster.c',
+  'curves.c',
+  'dashboard.c',
   'dataset_view.c',
   'datasets.c',
   'ensemble_import.c',
@@ -43,9 +46,11 @@ api_sources = files(
   'models.c',
   'monitoring.c',
   'openapi.c',
+  'overviews.c',
   'parameter_names.c',
   'pieces.c',
   'queries.c',
+  'question.c',
   'reply_schemas.c',
   'service.c',
   'statistics_reply.c',
@@ -60,6 +65,6 @@ api_sources = files(
 
 api_libraries = [db, dependency('jansson'), dependency('libxxhash'), dependency('stb', include_type: 'system')]
 api = declare_dependency(
-  link_with: static_library('api', api_sources, dependencies: api_libraries),
+  link_with: static_library('api', api_sources, dashboard_assets, dependencies: api_libraries),
   dependencies: api_libraries,
 )

@@ -1,4 +1,5 @@
 db_sources = files(
+  'analyses.c',
   'backup.c',
   'blobs.c',
   'datasets.c',

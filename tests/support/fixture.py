@@ -67,7 +67,7 @@ def add_lattice_jobs(ada):
     chains = ada.request("POST", "/v1/jobs?wait=600", request, headers).json()["id"]
     anneal = {"kind": "anneal", "theory": CHAINS["theory"], "to": {"beta": 0.6}, "walkers": 16}
     path = {"theory": anneal["theory"], "to": anneal["to"], "steps": 2}
-    ada.run("train-sampler", name="drift", **path, **QUICK_SAMPLER)
+    ada.run("train-sampler", name="drift", **path, epochs=2, batch=16)
     ada.run("sweep", job=anneal, grid={"steps": [2, 4]})
     ada.failure("train", dataset="landau", name="lost", method="maf", learning_rate=1e8, replicas=1)
     return chains
