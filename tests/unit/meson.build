@@ -8,6 +8,7 @@ unit_sources = files(
   'nn/transformer.c',
   'sampler/samplers.c',
   'server/scheduler.c',
+  '../../server/scheduler.c',
   'simd/kernels.c',
   'stats/chain.c',
   'table/reader.c',
