@@ -99,8 +99,12 @@ bool job_check_and_size(Service *service, json_t *spec, int64_t *memory_mb, Erro
     JobRequest request = {0};
     TRY(prepare_spec(service, spec, err) && bind_request(service, spec, scratch, &request, err));
     const JobKind *kind = (const JobKind *)request.kind.chosen;
-    return (!kind->check || kind->check(service, request.kind.settings, spec, err)) &&
-           check_model_owner(service, spec, err) && check_memory(service, &request, memory_mb, err);
+    TRY(!kind->check || kind->check(service, request.kind.settings, spec, err));
+    /* The check may have replaced values that the first binding points into. */
+    JobRequest checked = {0};
+    return check_model_owner(service, spec, err) &&
+           bind_object(job_fields, spec, scratch, &checked, err) &&
+           check_memory(service, &checked, memory_mb, err);
 }
 
 bool job_check(Service *service, json_t *spec, Error *err) {

@@ -133,6 +133,7 @@ static void work(void *argument) {
         for (TaskSet *set = pool->sets; set; set = set->next)
             if ((!neediest || is_needier(set, neediest)) && open_slot(set))
                 neediest = set;
+        crash_blame(neediest ? neediest->job->id : 0);
         if (!neediest) {
             pthread_cond_wait(&pool->work_added, &pool->lock);
             continue;
@@ -145,9 +146,7 @@ static void work(void *argument) {
 
         Error failure;
         const double before = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-        crash_blame(neediest->job->id);
         const bool succeeded = run_slice(&slice, &failure);
-        crash_blame(0);
         slice.seconds = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before;
 
         pthread_mutex_lock(&pool->lock);

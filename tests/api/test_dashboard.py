@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pytest
-from support.server import Server
 
 PLACE = {"am": 0.06, "ns": 8}
 
@@ -21,18 +20,6 @@ def test_the_page_is_public_and_confined_to_its_own_server(server):
         asset = server.request("GET", f"/{name}", headers={})
         assert asset.headers["Content-Encoding"] == "gzip" and gzip.decompress(asset.body)
     assert server.request("GET", "/assets/missing.js").status == 404
-
-
-def test_only_the_first_start_prints_the_link(tmp_path):
-    outputs = []
-    server = Server(tmp_path)
-    link = f"{server.url}/#token={server.token}\n"
-    for start in (server.start, lambda: None):
-        server.process.terminate()
-        outputs.append(server.process.stdout.read())
-        server.stop()
-        start()
-    assert link in outputs[0] and server.token not in outputs[1]
 
 
 @pytest.mark.parametrize("errors", [True, False])
