@@ -119,3 +119,15 @@ def test_every_view_fits_a_phone_in_the_dark(page):
         assert page.script("return document.documentElement.scrollWidth") == PHONE[0], route
     assert page.script("return getComputedStyle(document.body).colorScheme") == "dark"
     page.click("Use the light theme")
+
+
+def test_a_comparison_lists_each_sampler_and_the_verdict(page, server):
+    theory = {"name": "scalar", "shape": [4, 4], "m2": 2}
+    path = {"theory": theory, "to": {"m2": 1}, "steps": 8}
+    server.run("train-sampler", name="tiny", method="nets", epochs=2, batch=16, channels=4, **path)
+    job = server.run("compare", samplers=["tiny"], walkers=512)
+    page.open(f"samplers/{job['id']}")
+    for verdict in job["result"]["verdict"].values():
+        page.expect(verdict["text"])
+    names = [link.text for link in page.all('[aria-label="Comparison"] a')]
+    assert names == [point["sampler"] for point in job["result"]["points"]]
