@@ -33,7 +33,7 @@ static bool excuse(Question *question, const Error *err) {
 /* A flow can take seconds, which are not spent on a client that has moved on. */
 static bool check_wanted(const Call *call, Error *err) {
     return !call->request.client_has_left(call->request.connection) ||
-           FAIL(ERROR_INTERRUPTED, "the client has left");
+           FAIL(ERROR_MALFORMED, "the client has left");
 }
 
 static bool add_transition(const Call *call, Section *section, const Basin *basin, Error *err) {

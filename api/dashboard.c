@@ -25,6 +25,9 @@ static bool get_asset(Call *call, Error *err) {
             call->response.content_type = asset->content_type;
             call->response.body = asset->content;
             reply_header(call, "Content-Encoding", "gzip");
+            /* The bundler names every script but the entry by its content. */
+            if (strstr(asset->name, ".js") && strcmp(asset->name, "main.js") != 0)
+                reply_header(call, "Cache-Control", "public, max-age=31536000, immutable");
             return true;
         }
     return FAIL(ERROR_NOT_FOUND, "the dashboard has no file '%.80s'", call->target);

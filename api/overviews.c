@@ -92,7 +92,7 @@ static bool survey_ensemble(Survey *survey, size_t index, Arena *arena, Ensemble
     const EnsembleView *ensemble = &survey->view.ensembles[index];
     Autocorrelation gamma = {NAN, NAN, NAN, NAN, NAN};
     TRY(!request->client_has_left(request->connection) ||
-        FAIL(ERROR_INTERRUPTED, "the client has left"));
+        FAIL(ERROR_MALFORMED, "the client has left"));
     TRY(view_load(survey->tx, &survey->view, index, &survey->schema, arena, data, err));
     if (ensemble->rows) {
         TRY(autocorrelation(data->column->values, &data->streams, 0, &gamma, err));

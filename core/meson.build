@@ -25,8 +25,9 @@ core_libraries = [
 kernels = []
 foreach name, flags : instruction_sets
   # The sets share their source, and instrumenting it is slow. The unit tests run each of them.
-  if name != 'avx2' or get_option('b_sanitize') == 'thread'
-    flags += '-fno-sanitize=all'
+  if get_option('b_sanitize') != 'none'
+    instrumented = name == 'avx2' and get_option('b_sanitize') != 'thread'
+    flags += ['-g1', instrumented ? '-fno-sanitize=undefined' : '-fno-sanitize=all']
   endif
   kernels += static_library(
     name,

@@ -149,10 +149,12 @@ static enum MHD_Result respond(struct MHD_Connection *connection, Exchange *exch
         return MHD_NO;
     if (response->content_type)
         MHD_add_response_header(reply, "Content-Type", response->content_type);
-    MHD_add_response_header(reply, "Cache-Control", "no-store");
+
     MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
     for (size_t h = 0; h < response->header_count; h++)
         MHD_add_response_header(reply, response->headers[h].key, response->headers[h].value);
+    if (!MHD_get_response_header(reply, "Cache-Control"))
+        MHD_add_response_header(reply, "Cache-Control", "no-store");
     const enum MHD_Result queued = MHD_queue_response(connection, response->status, reply);
     MHD_destroy_response(reply);
     return queued;

@@ -5,7 +5,7 @@ import io
 
 import pytest
 from support.lattice import EPSILONS, FREE_VARIANCE, agrees, o4, scalar
-from support.server import Server
+from support.server import Server, eventually
 
 ANNEAL = {"kind": "anneal", "theory": scalar(4, 10), "to": {"m2": 1}, "steps": 8, "walkers": 64}
 ENDLESS = {"kind": "sample", "theory": o4([16, 16], 1), "every": 10**5}
@@ -40,11 +40,8 @@ def test_sweeps_hold_up_neither_their_children_nor_other_jobs(tmp_path):
         sweeps = [server.submit("sweep", job=ANNEAL, grid={"steps": [2, 4]}) for _ in range(12)]
         assert {server.wait(sweep)["state"] for sweep in sweeps} == {"succeeded"}
         endless = server.submit("sweep", job=ENDLESS, grid={"seed": list(range(20))})
-        while len(running := server.get("/v1/jobs", state="running")["items"]) < 8:
-            pass
-        other = server.submit(**ANNEAL)
-        server.call("POST", f"/v1/jobs/{running[0]['id']}/cancel")
-        assert server.wait(other)["state"] == "succeeded"
+        eventually(lambda: len(server.get("/v1/jobs", state="running")["items"]) > 5)
+        assert server.wait(server.submit(**ANNEAL))["state"] == "succeeded"
         server.call("POST", f"/v1/jobs/{endless}/cancel")
         children = [job for job in server.get("/v1/jobs")["items"] if job["parent"] == endless]
         assert [child["state"] for child in children] == ["cancelled"] * 20
