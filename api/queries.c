@@ -150,8 +150,9 @@ static bool rows_from_json(Bytes text, size_t columns, Arena *arena, NpyArray *a
     if (!json_is_array(rows))
         return FAIL(ERROR_INVALID, "rows: must be a list of lists of numbers");
     double *values = NEW(arena, double, json_array_size(rows) * columns);
-    *array = (NpyArray){json_array_size(rows),    columns,        (const char *)values,
-                        columns * sizeof *values, sizeof *values, NPY_F8};
+    *array = (NpyArray){json_array_size(rows),         columns,
+                        (const char *)values,          .row_step = columns * sizeof *values,
+                        .column_step = sizeof *values, .type = NPY_F8};
     for (size_t r = 0; r < array->rows; r++)
         for (size_t c = 0; c < columns; c++) {
             const json_t *row = json_array_get(rows, r), *cell = json_array_get(row, c);
