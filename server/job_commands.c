@@ -111,8 +111,8 @@ static bool read_spec(const char *given, Arena *arena, json_t **spec, Error *err
         return problem.line > 0 ? FAIL(CLIENT_MISUSED, "the job is not valid JSON at line %d: %s",
                                        problem.line, problem.text)
                                 : FAIL(CLIENT_MISUSED, "%s", problem.text);
-    return json_is_object(KEEP(arena, *spec)) ||
-           FAIL(CLIENT_MISUSED, "the job must be a JSON object");
+    *spec = KEEP(arena, *spec);
+    return json_is_object(*spec) || FAIL(CLIENT_MISUSED, "the job must be a JSON object");
 }
 
 static bool submit(const char *kind, const void *bound, Error *err) {
