@@ -86,7 +86,7 @@ def write_fixture(folder):
         paths += [f"/v1/jobs/{job['id']}" for job in ada.get("/v1/jobs")["items"]]
         paths += [f"/v1/models/{m['name']}@{m['version']}" for m in ada.get("/v1/models")["items"]]
         replies = {path: fetch(ada, path) for path in paths}
-        running = ada.submit("sample", **CHAINS, every=1200, thermalisation=0)
+        running = ada.submit("sample", **CHAINS, every=4000, thermalisation=0)
         unfinished = [running, ada.submit("sample", after=running, priority=3, **CHAINS)]
         eventually(lambda: ada.get(f"/v1/jobs/{running}")["progress"] > 0)
         version = ada.get("/v1/health")["version"]
