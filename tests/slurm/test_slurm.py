@@ -141,7 +141,7 @@ def test_a_tasks_own_error_is_the_local_one_and_a_refusal_is_quoted(cluster, tmp
         error = server.failure("train", executor="slurm", slurm={"partition": "gone"}, **spec)
         assert "invalid partition" in error
     with Server(tmp_path, *cluster.options(tmp_path, partitions="short")) as server:
-        assert "PartitionTimeLimit" in server.failure("train", executor="slurm", **spec)
+        assert "reason Partition" in server.failure("train", executor="slurm", **spec)
 
 
 SCALAR = {"name": "scalar", "shape": [6, 6], "m2": 2}
