@@ -99,6 +99,10 @@ def test_the_page_outlasts_a_restart_and_shows_stored_markup_as_text(first_visit
     server.command[server.command.index("--listen") + 1] = f"127.0.0.1:{server.port}"
     server.start()
     until(lambda: not page.all(".offline"))
+    until(
+        lambda: len(server.get(f"/v1/jobs/{job}/metrics", task=0, limit=10000)["items"])
+        > 2 * epochs
+    )
     steps = until(lambda: len(s := page.table("loss")["train loss"][:, 0]) > epochs and list(s))
     assert steps == list(range(1, len(steps) + 1))
     page.click("Cancel")

@@ -128,6 +128,8 @@ class Browser:
         file = self.downloads / f"{figure}.{kind.lower()}"
         file.unlink(missing_ok=True)
         button = f'[data-figure="{figure}"] [aria-label$="as {kind}"]:enabled'
+        # Chromium silently drops downloads beyond ten in a second.
+        time.sleep(0.15)
         self.script("arguments[0].click()", self.find(button))
         return until(lambda: file.exists() and file.read_text(), file.name)
 
